@@ -5,7 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from scoiget.io.result import FORMAT_VERSION, write_result
+from scoiget.io.result import write_result
+from scoiget.result import FORMAT_VERSION
 from scoiget.simulate.design import Design
 from scoiget.simulate.folders import write_patient
 from scoiget.simulate.patient import simulate_patient

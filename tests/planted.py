@@ -8,9 +8,9 @@ from anndata import AnnData
 from scipy import sparse
 
 from scoiget.genome.genes import load_genes
+from scoiget.result import get_record, record_stage
 from scoiget.simulate.design import Design
 from scoiget.simulate.patient import simulate_patient
-from scoiget.stages.record import get_record, record_stage
 
 GENES_PER_BIN = 50
 

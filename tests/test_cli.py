@@ -19,9 +19,9 @@ from threadpoolctl import threadpool_info
 from scoiget import __version__
 from scoiget.cli import COMMANDS, executables, main
 from scoiget.errors import InputError
-from scoiget.io.result import FORMAT_VERSION, write_result
+from scoiget.io.result import write_result
 from scoiget.options import OPTIONS, list_options
-from scoiget.stages.record import get_record
+from scoiget.result import FORMAT_VERSION, get_record
 from scoiget.stages.run import run
 from scoiget.threads import count_threads, limit_threads
 

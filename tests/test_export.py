@@ -12,8 +12,8 @@ from scipy import sparse
 from scoiget.errors import InputError
 from scoiget.genome.genes import load_genes
 from scoiget.io.result import read_result
+from scoiget.result import get_record, record_stage
 from scoiget.stages.export import export
-from scoiget.stages.record import get_record, record_stage
 from scoiget.stages.summary import describe_result
 
 SAMPLES = ["=1+1", "a/b"]

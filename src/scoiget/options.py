@@ -91,6 +91,10 @@ REFERENCE_CAT = Option(
     "reference_cat", "text", (), "Label of the normal spots in that column. Repeat it for several labels.",
     ("integrate",), repeated=True,
 )
+PLOIDY = Option(
+    "ploidy", "number", None, "The tumor's mean copy number over the autosomes, if known. By default it is assumed.",
+    ("infer",), minimum=1, maximum=8,
+)
 GENES_PER_BIN = Option(
     "genes_per_bin", "integer", 25, "Genes in each of the network's bins along the genome.",
     ("infer",), minimum=5, maximum=200,
@@ -118,6 +122,10 @@ BOOTSTRAPS = Option(
 GENE_SETS = Option(
     "gene_sets", "file", None, "Gene sets as a GMT file. By default the MSigDB Hallmark sets.",
     ("markers",),
+)
+GROUPS = Option(
+    "groups", "text", None, "Column of labels. Each label gets a profile of its own, and the labels are compared.",
+    ("export",),
 )
 REPORT = Option(
     "report", "switch", True, "Write the tree, markers, pathways, figures and page, or end at the clone tables.",

@@ -11,7 +11,7 @@ from scoiget.cli.common import outdir_option, result_argument, stage_options
 @result_argument
 @outdir_option
 @stage_options("export")
-def export(source: Path, outdir: Path, report: bool) -> None:
+def export(source: Path, outdir: Path, groups: str | None, report: bool) -> None:
     """Stage 7: write the tables, figures and report.
 
     H5AD is the file that `scoiget markers` wrote or, with --no-report, `scoiget call`.

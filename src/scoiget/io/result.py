@@ -6,7 +6,6 @@ from typing import Any
 
 import anndata
 import h5py
-import numpy as np
 from anndata import AnnData
 from anndata.experimental import write_dispatched
 from scipy import sparse
@@ -14,8 +13,8 @@ from scipy import sparse
 from scoiget.errors import InputError
 from scoiget.io.hdf5 import create_hdf5
 from scoiget.io.output import PathLike, write_file
+from scoiget.result import FORMAT_VERSION, VERSION_PATH, restore
 
-FORMAT_VERSION = 1  # raised when a release writes something that older ones would misread
 GZIP = {"compression": "gzip", "compression_opts": 1, "shuffle": True}  # smaller than LZF, and every reader has it
 
 
@@ -43,12 +42,7 @@ def read_result(path: PathLike) -> AnnData:
         raise InputError(
             f"{path} is damaged or is not an h5ad file ({error}). Give the file that the previous stage wrote."
         ) from error
-    adata.uns["scoiget"] = to_plain(adata.uns["scoiget"])
-    if cnv := adata.uns.get("cnv"):
-        # HDF5 returns lists as arrays, and keys in alphabetical order.
-        cnv.update({key: to_plain(cnv[key]) for key in ("clones", "chr_pos") if key in cnv})
-        if "chr_pos" in cnv:
-            cnv["chr_pos"] = dict(sorted(cnv["chr_pos"].items(), key=lambda item: item[1]))
+    restore(adata)
     return adata
 
 
@@ -60,21 +54,10 @@ def locate_result(path: PathLike) -> Path:
     return path
 
 
-def to_plain(value: Any) -> Any:
-    """Nested arrays, tuples, paths and numpy scalars as the lists, text and numbers of Python."""
-    if isinstance(value, dict):
-        return {key: to_plain(item) for key, item in value.items()}
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
-    if isinstance(value, list | tuple):
-        return [to_plain(item) for item in value]
-    return str(value) if isinstance(value, Path) else value
-
-
 def _check_format(file: h5py.File, path: Path) -> None:
-    if "uns/scoiget/format_version" not in file:
+    if VERSION_PATH not in file:
         raise InputError(f"{path} was not written by scoiget. Start with `scoiget run` or `scoiget prepare`.")
-    found = int(file["uns/scoiget/format_version"][()])
+    found = int(file[VERSION_PATH][()])
     if found > FORMAT_VERSION:
         raise InputError(
             f"{path} has format version {found}, and this scoiget reads up to {FORMAT_VERSION}. Upgrade scoiget."

@@ -24,7 +24,7 @@ from scoiget.clones.search import find_clones
 from scoiget.clones.verdict import Verdict, find_detection_limits, has_normal_spots, is_sensitive, judge, list_doubts
 from scoiget.errors import InputError
 from scoiget.preprocess.bins import PARTS, find_runs, pooling_matrix, spread_runs
-from scoiget.stages.record import add_warning, get_record, record_stage, require_stage
+from scoiget.result import add_warning, get_record, record_stage, require_stage
 
 logger = logging.getLogger(__name__)
 

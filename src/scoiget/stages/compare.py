@@ -17,7 +17,7 @@ from scoiget.io.dna import read_segments
 from scoiget.io.tsv import write_table
 from scoiget.report.style import save_figure
 from scoiget.report.validation import WHOLE, plot_comparison
-from scoiget.stages.record import add_warning, require_stage
+from scoiget.result import add_warning, require_stage
 from scoiget.stages.tables import name_arms, tabulate_genes
 
 logger = logging.getLogger(__name__)

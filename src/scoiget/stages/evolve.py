@@ -11,7 +11,7 @@ from scipy import sparse
 from scoiget import options
 from scoiget.downstream.neighborhood import connect_groups, embed_graph, link_neighbors, sample_points, span_groups
 from scoiget.downstream.tree import EVENT_COLUMNS, NODE_COLUMNS, ROOT, Calls, build_tree
-from scoiget.stages.record import record_stage, require_stage
+from scoiget.result import record_stage, require_stage
 
 logger = logging.getLogger(__name__)
 

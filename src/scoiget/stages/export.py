@@ -13,8 +13,8 @@ from scoiget import options
 from scoiget.io.output import SUMMARY, PathLike, check_folder, list_files, name_files, write_folder
 from scoiget.io.result import write_result
 from scoiget.io.tsv import write_table
+from scoiget.result import record_stage, require_stage
 from scoiget.stages import tables
-from scoiget.stages.record import record_stage, require_stage
 from scoiget.stages.summary import summarize, summarize_for_multiqc
 
 logger = logging.getLogger(__name__)
@@ -38,6 +38,7 @@ def export(
     adata: AnnData,
     outdir: PathLike,
     *,
+    groups: str | None = None,
     report: bool = options.REPORT.default,
     inputs: Iterable[PathLike | None] = (),
     extras: Iterable[Writer] = (),

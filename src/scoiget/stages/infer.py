@@ -17,7 +17,7 @@ from scoiget.baseline.trunk import find_trunk
 from scoiget.preprocess.bins import PARTS, add_parts, coarsen, pooling_matrix
 from scoiget.preprocess.expression import expression_pcs, harmonize
 from scoiget.preprocess.tiles import make_tiles
-from scoiget.stages.record import record_stage, require_stage
+from scoiget.result import record_stage, require_stage
 from scoiget.threads import count_threads
 
 logger = logging.getLogger(__name__)
@@ -33,6 +33,7 @@ MIN_SPOTS, MIN_GENES, MIN_TOTAL_COUNTS = 20, 1000, 50_000
 def infer(
     adata: AnnData,
     *,
+    ploidy: float | None = None,
     genes_per_bin: int = options.GENES_PER_BIN.default,
     epochs: int = options.EPOCHS.default,
     smoother: str = options.SMOOTHER.default,
@@ -42,7 +43,7 @@ def infer(
     """Estimate copy number in every spot, or in tiles of shallow bins. `uns["inferred"]` holds what `call` needs."""
     started = time.perf_counter()
     parameters = {"genes_per_bin": genes_per_bin, "epochs": epochs, "smoother": smoother, "device": device}
-    options.check_options(**parameters, seed=seed)
+    options.check_options(**parameters, ploidy=ploidy, seed=seed)
     require_stage(adata, "integrate")
     if device == "cuda":
         import_module(NETWORK).choose_device(device)  # refuses now if there is none
@@ -80,7 +81,7 @@ def infer(
         adata.uns["tiles"] = {"latent": estimate.features, "expression": evidence.expression}
         stored = {"evidence": asdict(evidence), "trunk": asdict(trunk)}
         adata.uns["inferred"] = {"genes": genes, "levels": estimate.levels, **stored}
-    record_stage(adata, "infer", started, **parameters, seed=seed)
+    record_stage(adata, "infer", started, **parameters, ploidy=ploidy, seed=seed)
     return adata
 
 

@@ -14,9 +14,9 @@ from scoiget import options
 from scoiget.errors import InputError
 from scoiget.genome.genes import make_symbols_unique, sort_genes
 from scoiget.preprocess.expression import expression_pcs, harmonize
+from scoiget.result import add_warning, get_record, record_stage, require_stage
 from scoiget.stages.labels import RESERVED, list_annotations, name_column, to_text
 from scoiget.stages.prepare import HD_PLATFORMS, name_spots
-from scoiget.stages.record import add_warning, get_record, record_stage, require_stage
 
 logger = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from scoiget.downstream.pathways import MIN_SET_GENES, find_enrichment
 from scoiget.genome.genes import HALLMARK_GMT, SPECIES, load_genes
 from scoiget.genome.match import find_genes
 from scoiget.io.gmt import read_gene_sets
-from scoiget.stages.record import add_warning, record_stage, require_stage
+from scoiget.result import add_warning, record_stage, require_stage
 
 logger = logging.getLogger(__name__)
 

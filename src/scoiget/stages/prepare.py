@@ -21,8 +21,8 @@ from scoiget.io.section import Section
 from scoiget.preprocess.annotate import annotate_features, move_columns
 from scoiget.preprocess.pseudocells import sum_outlines
 from scoiget.preprocess.qc import detect_probe_panels, find_panels, sort_spots, sum_rows, sum_sections
+from scoiget.result import add_warning, get_record, record_stage
 from scoiget.stages.labels import convert_columns, list_annotations, to_text
-from scoiget.stages.record import add_warning, get_record, record_stage
 
 logger = logging.getLogger(__name__)
 

@@ -21,7 +21,7 @@ from scoiget.report.layers import list_arm_layers, list_layers
 from scoiget.report.maps import plot_map
 from scoiget.report.page import write_page
 from scoiget.report.story import Story
-from scoiget.stages.record import require_stage
+from scoiget.result import require_stage
 from scoiget.stages.tables import annotate_events, name_arms, tabulate_events
 
 logger = logging.getLogger(__name__)

@@ -12,8 +12,7 @@ from anndata import AnnData
 from scoiget import __version__
 from scoiget.genome.cytobands import name_region
 from scoiget.io.output import SUMMARY, PathLike, name_files
-from scoiget.io.result import to_plain
-from scoiget.stages.record import SOURCES
+from scoiget.result import SOURCES, to_plain
 
 LIBRARIES = ("anndata", "harmonypy", "igraph", "numpy", "pandas", "scipy", "torch", "torch-geometric")
 N_MAIN_EVENTS = 5
