@@ -102,6 +102,7 @@ $option('--reference-key', $reference.reference_key)
     ]]></token>
 
     <token name="@INFER_ARGUMENTS@"><![CDATA[
+$option('--ploidy', $ploidy)
 --genes-per-bin $advanced.genes_per_bin
 --epochs $advanced.epochs
 --smoother '$advanced.smoother'

@@ -52,6 +52,16 @@
         </section>
     </xml>
 
+    <xml name="ploidy">
+        <param argument="--ploidy" type="float" optional="true" min="1" max="8" label="Ploidy of the tumor"
+            help="Its mean copy number, if you know it from DNA or flow cytometry. Left empty, it is assumed, and whole copies are less certain."/>
+    </xml>
+
+    <xml name="groups">
+        <expand macro="text" argument="--groups" label="Column of labels to compare"
+            help="Its heading in the Loupe CSV or the h5ad. Each label, such as in situ and invasive, gets a profile of its own."/>
+    </xml>
+
     <xml name="infer_options">
         <param argument="--genes-per-bin" type="integer" value="25" min="5" max="200" label="Genes in each bin along the genome" help="Fewer genes give finer but noisier profiles of spots."/>
         <param argument="--epochs" type="integer" value="20" min="1" max="10000" label="Most rounds of training" help="More take longer."/>

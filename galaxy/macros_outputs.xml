@@ -17,12 +17,18 @@
         </data>
     </xml>
 
+    <xml name="groups_result" tokens="name,file,label">
+        <data name="@NAME@" format="tabular" from_work_dir="results/@FILE@" label="@LABEL@ (${tool.name} on ${on_string})">
+            <filter>groups and groups.strip()</filter>
+        </data>
+    </xml>
+
     <xml name="results">
         <collection name="loupe" type="list" label="Clones for Loupe Browser (${tool.name} on ${on_string})">
             <discover_datasets pattern="(?P&lt;designation&gt;.+)\.csv$" directory="results/loupe" format="csv"/>
         </collection>
         <collection name="tables" type="list" label="More tables (${tool.name} on ${on_string})">
-            <discover_datasets pattern="(?P&lt;designation&gt;(?!spots|events|markers).+)\.tsv$" directory="results" format="tabular"/>
+            <discover_datasets pattern="(?P&lt;designation&gt;(?!spots|events|markers|group_).+)\.tsv$" directory="results" format="tabular"/>
         </collection>
         <collection name="figures_pdf" type="list" label="Figures as PDF (${tool.name} on ${on_string})">
             <discover_datasets pattern="(?P&lt;designation&gt;.+)\.pdf$" directory="results/figures" format="pdf"/>
@@ -36,6 +42,9 @@
         <expand macro="result" name="summary" format="json" file="summary.json" label="Summary"/>
         <expand macro="report_result" name="tree" format="newick" file="tree.nwk" label="Clone tree"/>
         <expand macro="report_result" name="markers" format="tabular" file="markers.tsv" label="Marker genes"/>
+        <expand macro="groups_result" name="group_clones" file="group_clones.tsv" label="Spots by label and clone"/>
+        <expand macro="groups_result" name="group_differences" file="group_differences.tsv" label="Where the labels differ"/>
+        <expand macro="groups_result" name="group_segments" file="groups.seg" label="Segments of each label, for IGV"/>
         <expand macro="result" name="segments" format="tabular" file="clones.seg" label="Segments for IGV"/>
         <expand macro="result" name="events" format="tabular" file="events.tsv" label="Gains and losses"/>
         <expand macro="result" name="spots" format="tabular" file="spots.tsv" label="Clone of each spot"/>

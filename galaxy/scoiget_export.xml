@@ -9,6 +9,7 @@
     <command detect_errors="exit_code"><![CDATA[
 @BEGIN@
 scoiget-export '$link($input, $links)'
+    $option('--groups', $groups)
     $advanced.report
     @THREADS@
     --outdir results
@@ -17,6 +18,7 @@ scoiget-export '$link($input, $links)'
     ]]></command>
     <inputs>
         <expand macro="stage_input" source="SCOIGET markers"/>
+        <expand macro="groups"/>
         <section name="advanced" title="Advanced options">
             <expand macro="report"/>
         </section>

@@ -15,6 +15,7 @@ scoiget-infer '$link($input, $links)'
     ]]></command>
     <inputs>
         <expand macro="stage_input" source="SCOIGET integrate"/>
+        <expand macro="ploidy"/>
         <section name="advanced" title="Advanced options">
             <expand macro="infer_options"/>
             <expand macro="seed"/>

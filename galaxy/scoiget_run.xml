@@ -17,6 +17,7 @@ scoiget-run
     --resolution $advanced.resolution
     --bootstraps $advanced.bootstraps
     $file_option('--gene-sets', $advanced.gene_sets, $links)
+    $option('--groups', $groups)
     $advanced.report
     @COMPARE_ARGUMENTS@
     @SURVIVAL_ARGUMENTS@
@@ -30,6 +31,8 @@ scoiget-run
         <param name="inputs" type="data" format="@SECTION_FORMATS@" multiple="true" label="Sections of one patient"
             help="Space Ranger's outs folder as a tar.gz or zip file, an h5ad file, or an .h5 matrix. Choose one, several or a collection. This is all that is needed."/>
         <expand macro="section_files"/>
+        <expand macro="groups"/>
+        <expand macro="ploidy"/>
         <expand macro="reference"/>
         <expand macro="reading"/>
         <expand macro="compare" optional="true" expanded="false"/>

@@ -49,7 +49,7 @@ def read_tool(command):
 def read_default(param):
     match param.get("type"):
         case "integer" | "float":
-            return float(param.get("value"))
+            return param.get("value") and float(param.get("value"))
         case "boolean":
             return param.get("checked") == "true"
         case "select":

@@ -70,7 +70,7 @@ def test_labels_stay_text_and_join_by_barcode(tmp_path, caplog, ending):
     }
     adata = integrate([adata], reference_key="Region", reference_cat=["007", "NA"])
     assert list(adata.obs["barcode"][adata.obs["is_reference"]]) == [SMALL.barcodes[2], SMALL.barcodes[5]]
-    with pytest.raises(InputError, match=r"'7' labels no spot.*'007', '1', 'NA'"):
+    with pytest.raises(InputError, match=r"'7' is not among.*'007', '1', 'NA'"):
         integrate([adata], reference_key="Region", reference_cat=["007", "7"])
     with pytest.raises(InputError, match=r"'zone' is not a column.*'Region'"):
         integrate([adata], reference_key="zone", reference_cat=["1"])

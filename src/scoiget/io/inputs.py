@@ -3,6 +3,7 @@
 import json
 import re
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import h5py
@@ -12,10 +13,10 @@ from PIL import Image
 
 from scoiget.errors import InputError
 from scoiget.io.archive import is_archive, unpack
-from scoiget.io.barcodes import HD_BIN, HD_CELL, extract_numbers
+from scoiget.io.barcodes import HD_BIN, HD_CELL, VISIUM, extract_numbers, match_barcodes
 from scoiget.io.h5ad import read_h5ad, read_zarr
 from scoiget.io.image import RESOLUTIONS, make_picture
-from scoiget.io.locate import POSITIONS, find_companion, find_matrix, is_raw, list_spatial_folders
+from scoiget.io.locate import POSITIONS, find_companion, find_matrix, find_raw, is_raw, list_spatial_folders
 from scoiget.io.positions import read_positions
 from scoiget.io.section import DAMAGE, Section, reading
 from scoiget.io.tables import open_bytes, open_text
@@ -47,6 +48,8 @@ def read_section(path: Path, *, hd_bin: str | None = None, positions: Path | Non
                 places = [matrix, *(archive for archive in unpacked.values() if "_matrix." in archive.name)]
                 beside = [] if standalone else [form for p in places for form in (p.absolute(), p.resolve())]
                 _add_positions(section, positions, beside, Path(scratch))
+                if not standalone and section.xy is not None:
+                    _add_off_tissue(section)
         except InputError as error:
             raise InputError(name_for_user(str(error))) from error.__cause__
     section.path = Path(name_for_user(str(section.path)))
@@ -129,6 +132,19 @@ def _add_positions(section: Section, positions: Path | None, matrices: list[Path
         section.xy = np.where(grid[:, :1] > 0, grid[:, :1] * grid[:, 1:], np.nan)
         section.images.clear()
         section.warnings.append(f"{section.path.name} has no positions, so they were taken from its barcodes, in um.")
+
+
+def _add_off_tissue(section: Section) -> None:
+    """Take the counts off the tissue from the raw matrix, if it lies beside a Visium section's filtered one."""
+    raw_path = find_raw(section.path) if re.match(VISIUM, section.barcodes[0].as_py()) else None
+    if raw_path is None:
+        return
+    with suppress(InputError):  # it was not asked for, so its faults stop nothing
+        raw, _ = _read_matrix(raw_path)
+        off = match_barcodes(raw.barcodes, section.barcodes) < 0
+        if off.any() and (~off).sum() == len(section.barcodes):
+            means = pd.Series(np.ravel(raw.counts[off].sum(axis=0)) / off.sum()).groupby(raw.features["id"]).mean()
+            section.off_tissue_means = means.reindex(section.features["id"], fill_value=0).to_numpy()
 
 
 def _split_aggregate(section: Section) -> None:

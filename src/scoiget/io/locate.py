@@ -74,6 +74,15 @@ def is_raw(matrix: Path) -> bool:
     return bool(re.search(r"raw_(?:feature|gene)_", "/".join(matrix.parts[-2:])))
 
 
+def find_raw(matrix: Path) -> Path | None:
+    """The raw matrix that Space Ranger writes beside a filtered one, in either format."""
+    home, _ = _find_home(matrix)
+    name = matrix.relative_to(home).parts[0].removesuffix(".h5")
+    raw = home / name.replace("filtered_feature", "raw_feature")
+    forms = [home / f"{raw.name}.h5", raw / "matrix.mtx.gz", raw / "matrix.mtx"]
+    return next((path for path in forms if raw.name != name and path.is_file()), None)
+
+
 def find_companion(matrix: Path, pattern: str, *, folders: list[Path]) -> Path | None:
     """Find a file such as the positions by the end of its name; among several sections' files, by its prefix."""
     home, prefix = _find_home(matrix)

@@ -52,6 +52,7 @@ class Section:
     features: pd.DataFrame  # id, name, genome ("" where unknown), and `usable`: an assayed gene
     xy: np.ndarray | None = None
     in_tissue: np.ndarray | None = None
+    off_tissue_means: np.ndarray | None = None  # of each feature, where a raw matrix beside this one tells them
     labels: pd.DataFrame = field(default_factory=pd.DataFrame)  # a row per spot, or no columns
     sample_key: str = "sample"  # the column of `labels` that names sections, if present
     images: dict[str, Picture] = field(default_factory=dict)  # by library name

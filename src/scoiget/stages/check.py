@@ -38,8 +38,10 @@ def estimate_cost(n_rows: int, n_nonzeros: int) -> tuple[float, float]:
 
 def describe_inputs(adata: "AnnData") -> str:
     """Say what prepared or integrated data holds, a few lines for each section, and what a run on it will cost."""
-    record, lines = adata.uns["scoiget"], []
-    for row, panel in zip(adata.uns["sections"].itertuples(), adata.varm["on_panel"].T, strict=True):
+    from scoiget.result import Result  # it loads anndata, which a samplesheet does without
+
+    record, lines = Result(adata).record, []
+    for row, panel in zip(Result(adata).sections.itertuples(), adata.varm["on_panel"].T, strict=True):
         lines += [
             f"{row.sample} ({row.source})",
             f"  Platform  {PLATFORMS[row.platform].format(bin_um=row.bin_um)}{', probe panel' * row.probe_panel}",

@@ -1,6 +1,7 @@
 """The integrate stage: join a patient's sections, mark the reference spots, and harmonize expression."""
 
 import logging
+import re
 import time
 from collections.abc import Sequence
 
@@ -14,13 +15,12 @@ from scoiget import options
 from scoiget.errors import InputError
 from scoiget.genome.genes import make_symbols_unique, sort_genes
 from scoiget.preprocess.expression import expression_pcs, harmonize
-from scoiget.result import add_warning, get_record, record_stage, require_stage
-from scoiget.stages.labels import RESERVED, list_annotations, name_column, to_text
-from scoiget.stages.prepare import HD_PLATFORMS, name_spots
+from scoiget.result import Result, add_warning, get_record, record_stage, require_stage
+from scoiget.stages.labels import find_labels, list_annotations, quote_all, spell, to_text
+from scoiget.stages.prepare import AS_CELLS, HD_PLATFORMS, name_spots
 
 logger = logging.getLogger(__name__)
 
-MAX_LISTED = 30  # labels in a message
 MIN_SHARED_GENES = 10  # for Harmony, which sees only the genes that every section assayed
 
 
@@ -48,8 +48,9 @@ def integrate(
         require_stage(section, "prepare")
     adata = sections[0] if len(sections) == 1 else _join(sections)
     adata.obs["is_reference"] = _find_reference(adata, reference_key, categories) if reference_key else False
+    _check_cells(adata)
 
-    platforms = adata.uns["sections"]["platform"]
+    platforms = Result(adata).sections["platform"]
     if len(platforms) > 1 and not platforms.isin(HD_PLATFORMS).any():
         shared = adata.varm["on_panel"].all(axis=1)
         if shared.sum() < MIN_SHARED_GENES:
@@ -62,19 +63,16 @@ def integrate(
 
 
 def _find_reference(adata: AnnData, key: str, categories: list[str]) -> np.ndarray:
-    columns = ["sample", *(name for name in adata.obs.select_dtypes("category") if name not in RESERVED)]
-    column = _spell(key if key == "sample" else name_column(key), columns)
-    if column is None:
-        raise InputError(
-            f"--reference-key {key!r} is not a column of labels. There are: {_list(columns)}. "
-            "Add labels with --annotations."
-        )
-    labels = adata.obs[column].cat.remove_unused_categories()
+    labels = adata.obs[find_labels(adata.obs, key, "--reference-key")].cat.remove_unused_categories()
     present = list(labels.cat.categories)
-    chosen = [_spell(name, present) for name in categories]
+    chosen = [spell(name, present) for name in categories]
     if None in chosen:
-        unknown = _list([name for name, found in zip(categories, chosen, strict=True) if found is None])
-        raise InputError(f"--reference-cat {unknown} labels no spot that passed QC. {key!r} has: {_list(present)}.")
+        unknown = [name for name, found in zip(categories, chosen, strict=True) if found is None]
+        joined = all(spell(part.strip(), present) for part in re.split("[,;|]", unknown[0]))
+        remedy = "Give each label on its own, not joined with others." if joined else "Check the spelling."
+        raise InputError(
+            f"--reference-cat {quote_all(unknown)} is not among the labels of {key!r}: {quote_all(present)}. {remedy}"
+        )
     reference = labels.isin(chosen).to_numpy()
     if reference.all():
         add_warning(adata, "Every spot is declared normal, so no tumor can be called.")
@@ -82,18 +80,25 @@ def _find_reference(adata: AnnData, key: str, categories: list[str]) -> np.ndarr
     return reference
 
 
-def _spell(name: str, choices: list[str]) -> str | None:
-    """The choice that is this name, or the only one that differs from it just in letter case."""
-    alike = [choice for choice in choices if choice.casefold() == name.casefold()]
-    return name if name in choices else alike[0] if len(alike) == 1 else None
-
-
-def _list(names: Sequence[str]) -> str:
-    return ", ".join(map(repr, names[:MAX_LISTED])) + (", ..." if len(names) > MAX_LISTED else "")
+def _check_cells(adata: AnnData) -> None:
+    """Cells have no place in the tissue, so beside sections they can only be the reference."""
+    result = Result(adata)
+    table = result.sections
+    cells = table[table["platform"] == "cells"]
+    if len(cells) in (0, len(table)):
+        return
+    undeclared = adata.obs["sample"][adata.obs["sample"].isin(cells["sample"]) & ~adata.obs["is_reference"]]
+    if len(undeclared):
+        raise InputError(
+            f"Section {undeclared.iloc[0]} has no positions, and others do. Give its positions, or analyze it apart. "
+            f"If it holds normal cells, declare them all: 'sample' as --reference-key, and {undeclared.iloc[0]!r} as "
+            "--reference-cat."
+        )
+    result.record["warnings"] = [text for text in result.record["warnings"] if not text.endswith(AS_CELLS)]
 
 
 def _join(parts: Sequence[AnnData]) -> AnnData:
-    table = pd.concat([part.uns["sections"] for part in parts], ignore_index=True)
+    table = pd.concat([Result(part).sections for part in parts], ignore_index=True)
     _check_parts(parts, table)
     genes = pd.concat([part.var.astype({"chromosome": object}) for part in parts]).reset_index(names="symbol")
     var = sort_genes(genes.drop_duplicates("gene_id").set_index("gene_id"))
@@ -108,7 +113,7 @@ def _join(parts: Sequence[AnnData]) -> AnnData:
         indices = part.X.indices if same else columns[part.X.indices]
         blocks.append(sp.csr_matrix((part.X.data, indices, part.X.indptr), shape=(part.n_obs, len(var))))
         first = sum(panel.shape[1] for panel in panels)
-        images |= {str(first + int(number)): image for number, image in part.uns["images"].items()}
+        images |= {str(first + int(number)): image for number, image in Result(part).images.items()}
         panels.append(np.zeros((len(var), part.varm["on_panel"].shape[1]), bool))
         panels[-1][columns] = part.varm["on_panel"]
     counts = sp.vstack(blocks, format="csr")
@@ -117,8 +122,8 @@ def _join(parts: Sequence[AnnData]) -> AnnData:
     obs = _join_obs([part.obs for part in parts])
     adata = AnnData(counts, obs=obs, var=var.reset_index().set_index("symbol").rename_axis(None))
     adata.varm["on_panel"] = np.hstack(panels)
-    if "spatial" in parts[0].obsm:
-        adata.obsm["spatial"] = np.vstack([part.obsm["spatial"] for part in parts])
+    if any("spatial" in part.obsm for part in parts):
+        adata.obsm["spatial"] = np.vstack([part.obsm.get("spatial", np.full((len(part), 2), np.nan)) for part in parts])
     records = [get_record(part) for part in parts]
     record = records[0] | {
         "parameters": {name: value for record in records for name, value in record["parameters"].items()},
@@ -126,7 +131,8 @@ def _join(parts: Sequence[AnnData]) -> AnnData:
         "warnings": list(dict.fromkeys(text for record in records for text in record["warnings"])),
         "annotations": list_annotations(obs),
     }
-    adata.uns.update(sections=table, images=images, scoiget=record)
+    result = Result(adata)
+    result.sections, result.images, result.record = table, images, record
     return adata
 
 
@@ -136,15 +142,10 @@ def _check_parts(parts: Sequence[AnnData], table: pd.DataFrame) -> None:
         name = repeated["sample"].iloc[0]
         sources = " and ".join(repeated.loc[repeated["sample"] == name, "source"])
         raise InputError(f"Several sections are named {name!r}: {sources}. Give each its own name with --sample.")
-    genomes = {get_record(part)["genome"]: part.uns["sections"]["sample"].iloc[0] for part in parts}
+    genomes = {get_record(part)["genome"]: Result(part).sections["sample"].iloc[0] for part in parts}
     if len(genomes) > 1:
         listed = ", ".join(f"{sample} is {genome}" for genome, sample in genomes.items())
         raise InputError(f"The sections differ in genome: {listed}. If they are one species, choose with --genome.")
-    unplaced = table["sample"][table["platform"] == "cells"]
-    if 0 < len(unplaced) < len(table):
-        raise InputError(
-            f"Section {unplaced.iloc[0]} has no positions, and others do. Give its positions, or analyze it apart."
-        )
 
 
 def _join_obs(tables: list[pd.DataFrame]) -> pd.DataFrame:

@@ -21,12 +21,16 @@ from scoiget.io.section import Section
 from scoiget.preprocess.annotate import annotate_features, move_columns
 from scoiget.preprocess.pseudocells import sum_outlines
 from scoiget.preprocess.qc import detect_probe_panels, find_panels, sort_spots, sum_rows, sum_sections
-from scoiget.result import add_warning, get_record, record_stage
+from scoiget.result import Result, add_warning, get_record, record_stage
 from scoiget.stages.labels import convert_columns, list_annotations, to_text
 
 logger = logging.getLogger(__name__)
 
 HD_PLATFORMS = ("hd_bins", "hd_cells")
+AS_CELLS = (
+    "has no positions, so it is treated as single cells, with neighbors by expression. "
+    "If it is a tissue section, give them with --positions."
+)
 MAX_SECTIONS = 500
 ONES_EXPECTED_AMONG = 10_000  # nonzero values; most raw counts are 1
 MAX_STACKED_SHARE = 0.05  # of spots that lie exactly on another; more means sections that were not told apart
@@ -72,13 +76,14 @@ def prepare(
     section.counts = move_columns(section.counts, np.where(rows >= 0, np.searchsorted(used, rows), -1), len(used))
     sections = _list_sections(section, samples, order)
     _note_doubts(section, sections, hd_bin=None if outlines else hd_bin)
+    sections["off_tissue_counts"] = _measure_off_tissue(section, samples, rows >= 0)
     order = _pass_spots(section, samples, sections, order, min_counts)
     adata = _assemble(section, samples, order, annotation.genes.iloc[used], labels)
     _describe_sections(adata, section, sections.assign(source=str(path), gene_match=gene_match))
 
     get_record(adata).update(genome=annotation.genome, species=annotation.species)
     get_record(adata)["annotations"] = list_annotations(adata.obs)
-    for row in adata.uns["sections"].itertuples():
+    for row in Result(adata).sections.itertuples():
         text = f"{row.n_spots:,} of {row.n_input:,} spots, median {row.median_counts:,.0f} counts"
         logger.info("%s: %s; %s genes of %s", row.sample, text, f"{adata.n_vars:,}", annotation.genome)
     for text in section.warnings:
@@ -129,6 +134,18 @@ def _note_doubts(section: Section, sections: pd.DataFrame, *, hd_bin: str | None
         )
 
 
+def _measure_off_tissue(section: Section, samples: pd.Categorical, known: np.ndarray) -> np.ndarray:
+    """Each section's mean counts of known genes in a spot off the tissue, which RNA spilled onto; NaN if unknown."""
+    means = np.full(len(samples.categories), np.nan)
+    if section.off_tissue_means is not None:
+        means[:] = section.off_tissue_means[known].sum() if len(means) == 1 else np.nan
+    elif section.in_tissue is not None and not section.in_tissue.all():
+        off = ~section.in_tissue
+        found = pd.Series(sum_rows(section.counts)[off]).groupby(samples.codes[off]).mean()
+        means[found.index] = found
+    return means
+
+
 def _pass_spots(
     section: Section, samples: pd.Categorical, sections: pd.DataFrame, order: np.ndarray, min_counts: int
 ) -> np.ndarray:
@@ -150,10 +167,7 @@ def _pass_spots(
         section.warnings.append(f"No spot of {section.path.name} has {min_counts} counts; all with any were kept.")
         passed = totals > 0
     if section.xy is None:
-        section.warnings.append(
-            f"{section.path.name} has no positions, so it is treated as single cells, with neighbors by expression. "
-            "If it is a tissue section, give them with --positions."
-        )
+        section.warnings.append(f"{section.path.name} {AS_CELLS}")
     elif (unplaced := passed & ~np.isfinite(section.xy).all(axis=1)).any():
         raise InputError(
             f"{section.path} has no coordinates for {unplaced.sum():,} spots, such as "
@@ -203,13 +217,13 @@ def _describe_sections(adata: AnnData, section: Section, sections: pd.DataFrame)
     sections["probe_panel"] = probes
     sections["n_spots"] = np.bincount(codes)
     sections["median_counts"] = adata.obs["total_counts"].groupby(codes).median().to_numpy(float)
-    columns = "sample source platform bin_um probe_panel n_input n_spots median_counts gene_match"
-    adata.uns["sections"] = sections[columns.split()]
+    columns = "sample source platform bin_um probe_panel n_input n_spots median_counts off_tissue_counts gene_match"
+    Result(adata).sections = sections[columns.split()]
 
     images = section.images
     if len(images) == len(names) == 1:
         images = dict(zip(names, images.values(), strict=True))
-    adata.uns["images"] = {str(n): images[name]._asdict() for n, name in enumerate(names) if name in images}
+    Result(adata).images = {str(n): images[name]._asdict() for n, name in enumerate(names) if name in images}
     if "spatial" in adata.obsm and not sections["platform"].isin(HD_PLATFORMS).any():
         stacked = pd.DataFrame(adata.obsm["spatial"]).assign(section=codes).duplicated().mean()
         if stacked > MAX_STACKED_SHARE or len(images) > len(names):

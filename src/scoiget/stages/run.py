@@ -12,6 +12,7 @@ from scoiget.io.output import PathLike
 from scoiget.options import OPTIONS, check_options, list_options
 from scoiget.stages.export import Writer, check_outdir, export
 from scoiget.stages.integrate import integrate
+from scoiget.stages.labels import find_labels
 from scoiget.stages.prepare import prepare
 from scoiget.threads import limit_threads
 
@@ -46,6 +47,8 @@ def run(inputs: PathLike | Sequence[PathLike], outdir: PathLike, **options: Any)
             choose_device("cuda")  # refuses now if there is none
         extras = _read_side_inputs(values)
         adata = read_inputs(sources, **values)
+        if values["groups"]:
+            find_labels(adata.obs, values["groups"], "--groups")
         check_outdir(outdir, samples=adata.obs["sample"].cat.categories, report=values["report"], inputs=protected)
 
         # Imported late, so that bad input is refused without the wait for them.
