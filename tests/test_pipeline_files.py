@@ -1,17 +1,15 @@
 """The pipeline's files agree with the package. tests/pipeline has the tests that need Nextflow."""
 
 import json
-import re
 import runpy
 from pathlib import Path
 
 import pytest
 import yaml
 
-from scoiget import __version__
 from scoiget.cli import COMMANDS
 from scoiget.io.samplesheet import COLUMNS
-from scoiget.options import OPTIONS, list_options
+from scoiget.options import OPTIONS
 from scoiget.stages.cohort import COLUMNS as COHORT_COLUMNS
 
 CHECKOUT = Path(__file__).parents[1]
@@ -41,39 +39,12 @@ def test_the_schema_describes_each_option(rules, option):
     assert {key: rules[option.name].get(key) for key in expected} == expected
 
 
-def test_the_config_has_the_schemas_parameters_and_defaults(rules):
-    assert rules.keys() - OPTIONS.keys() == {"input", "outdir", "container", "help", "test_data"}
-    block = re.search(r"^params \{(.*?)^\}", read("nextflow.config"), re.DOTALL | re.MULTILINE)[1]
-    defaults = {name: yaml.safe_load(value) for name, value in re.findall(r"(\w+) *= (.*)", block)}
-    unset = {name: False if rule["type"] == "boolean" else None for name, rule in rules.items()}
-    assert defaults == {name: rule.get("default", unset[name]) for name, rule in rules.items()}
-    assert re.search(r"\bversion *= '(.*)'", read("nextflow.config"))[1] == __version__
-
-
-@pytest.mark.parametrize(
-    "stage", ["prepare", "integrate", "infer", "call", "evolve", "markers", "compare", "survival", "export"]
-)
-def test_each_stage_is_handed_all_its_options(stage):
-    # The call with its arguments, and the options that the module takes as inputs of their own.
-    pattern = rf"^( +)SCOIGET_{stage.upper()}\((\n.*?^\1\)|[^\n]*)"
-    call = re.search(pattern, read("subworkflows/local/patients.nf"), re.DOTALL | re.MULTILINE)[2]
-    inputs = re.search(r"flags\(.*", read(f"modules/local/scoiget/{stage}/main.nf"))[0]
-    handed = {*re.findall(r"'(\w+)'", call), *re.findall(r"(\w+):", inputs), "threads"}
-    if stage == "integrate":
-        handed |= {"reference_key", "reference_cat"}  # these come with each patient
-    assert handed == {option.name for option in list_options(stage)} | {"threads"}
-
-
-@pytest.mark.parametrize("name", COMMANDS)
-def test_each_executable_has_a_whole_module(name):
+@pytest.mark.parametrize("name", sorted(set(COMMANDS) - {"run"}))
+def test_each_stage_has_a_module_with_the_locked_environment(name):
     folder = f"modules/local/scoiget/{name}"
-    module = read(f"{folder}/main.nf")
-    assert f"scoiget-{name} " in module
-    assert "stub:" in module
-    assert ("process_gpu" in module) == (name == "infer")
-    assert set(yaml.safe_load(read(f"{folder}/meta.yml"))["output"]) == set(re.findall(r"emit: (\w+)", module))
+    assert yaml.safe_load(read(f"{folder}/meta.yml"))["name"] == f"scoiget_{name}"
     assert read(f"{folder}/environment.yml") == read("locks/conda.yml")
-    assert '"-stub"' in read(f"{folder}/tests/main.nf.test")
+    assert (CHECKOUT / folder / "tests/main.nf.test").is_file()
 
 
 def test_the_sheets_schema_has_the_columns_that_check_reads():

@@ -103,6 +103,7 @@ def test_samplesheet_becomes_patients_without_opening_data(tmp_path):
         ],
         "reference_key": "Region",
         "reference_cat": ["fat", "stroma"],
+        "ploidy": None,
         "dna": None,
         "dna_sample": None,
     }

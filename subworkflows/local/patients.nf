@@ -35,7 +35,11 @@ workflow ANALYZE_PATIENTS {
             [[id: patient.id], parts.toSorted { part -> part.index }.collect { part -> part.h5ad }, patient.subMap(['reference_key', 'reference_cat'])]
         }
     SCOIGET_INTEGRATE(prepared, options.subMap(['seed']))
-    SCOIGET_INFER(SCOIGET_INTEGRATE.out.h5ad, options.subMap(['genes_per_bin', 'epochs', 'smoother', 'device', 'seed']))
+    def integrated = SCOIGET_INTEGRATE.out.h5ad
+        .map { meta, h5ad -> [meta.id, meta, h5ad] }
+        .join(by_id)
+        .map { _id, meta, h5ad, patient -> [meta, h5ad, patient.ploidy ?: []] }
+    SCOIGET_INFER(integrated, options.subMap(['genes_per_bin', 'epochs', 'smoother', 'device', 'seed']))
     SCOIGET_CALL(SCOIGET_INFER.out.h5ad, options.subMap(['resolution', 'seed']))
     def results = SCOIGET_CALL.out.h5ad
     def used = SCOIGET_PREPARE.out.versions.mix(SCOIGET_INTEGRATE.out.versions, SCOIGET_INFER.out.versions, SCOIGET_CALL.out.versions)
@@ -59,7 +63,7 @@ workflow ANALYZE_PATIENTS {
         results = SCOIGET_SURVIVAL.out.h5ad
         used = used.mix(SCOIGET_SURVIVAL.out.versions)
     }
-    SCOIGET_EXPORT(results, options.subMap(['report']))
+    SCOIGET_EXPORT(results, options.subMap(['groups', 'report']))
 
     emit:
     folders  = SCOIGET_EXPORT.out.files.map { _meta, files -> files.find { path -> path.name == 'summary.json' }.parent }

@@ -64,6 +64,7 @@ def completePatients(List listed, Map options) {
             sections: sections,
             reference_key: reference.reference_key,
             reference_cat: reference.reference_cat.collect { label -> label.toString() },
+            ploidy: (patient.ploidy ?: options.ploidy)?.toDouble(),
             dna: options.dna ?: locate.call(patient.dna, "patient ${patient.patient}", 'dna'),
             dna_sample: options.dna_sample ?: patient.dna_sample,
         ]

@@ -8,10 +8,11 @@ from pathlib import Path
 import pandas as pd
 
 from scoiget.errors import InputError
-from scoiget.io.tables import fold_name, read_table
+from scoiget.io.tables import MISSING, fold_name, read_table
+from scoiget.options import PLOIDY
 
 SECTION_FILES = ("annotations", "positions", "outlines")
-PATIENT_COLUMNS = ("reference_key", "reference_cat", "dna", "dna_sample")  # one value for all of a patient's rows
+PATIENT_COLUMNS = ("reference_key", "reference_cat", "ploidy", "dna", "dna_sample")  # one value for a patient
 COLUMNS = ("sample", "patient", "input", "spaceranger_dir", *SECTION_FILES, *PATIENT_COLUMNS)
 PATH_COLUMNS = ("input", *SECTION_FILES, "dna")
 LABEL_SEPARATOR = "|"  # between several labels in reference_cat; not a separator that spreadsheets save
@@ -35,6 +36,7 @@ class Patient:
     sections: list[SectionRow]
     reference_key: str | None
     reference_cat: list[str]
+    ploidy: float | None
     dna: str | None
     dna_sample: str | None
 
@@ -47,7 +49,8 @@ def read_samplesheet(path: Path, *, base: str | Path | None = None, check_paths:
     for column in PATH_COLUMNS:
         table[column] = [cell and _locate(cell, base) for cell in table[column]]
     table["reference_cat"] = table["reference_cat"].map(_sort_labels)
-    by_line = _check_rows(table) + (_check_paths(table) if check_paths else [])
+    table["ploidy"], by_line = _read_ploidies(table["ploidy"])
+    by_line += _check_rows(table) + (_check_paths(table) if check_paths else [])
     problems += [f"line {line}, {text}" for line, text in sorted(by_line, key=lambda item: item[0])]
     if table.empty:
         problems.append("there is no row under the header")
@@ -55,13 +58,15 @@ def read_samplesheet(path: Path, *, base: str | Path | None = None, check_paths:
         raise InputError(f"{path} has {len(problems)} problem(s):\n" + "\n".join(f"  - {text}" for text in problems))
     patients = []
     for name, rows in table.groupby(_name_patients(table), sort=False):
-        key, labels, dna, dna_sample = (rows[column].max() or None for column in PATIENT_COLUMNS)
+        key, labels, ploidy, dna, dna_sample = (rows[column].max() or None for column in PATIENT_COLUMNS)
         sections = [
             SectionRow(row["sample"], row["input"], *(row[column] or None for column in SECTION_FILES))
             for _, row in rows.iterrows()
         ]
         categories = labels.split(LABEL_SEPARATOR) if labels else []
-        patients.append(Patient(str(name), sections, key, categories, dna, dna_sample))
+        patients.append(
+            Patient(str(name), sections, key, categories, float(ploidy) if ploidy else None, dna, dna_sample)
+        )
     return patients
 
 
@@ -99,6 +104,19 @@ def _locate(cell: str, base: str | Path) -> str:
 
 def _sort_labels(cell: str) -> str:
     return LABEL_SEPARATOR.join(sorted({label.strip() for label in cell.split(LABEL_SEPARATOR)} - {""}))
+
+
+def _read_ploidies(cells: pd.Series) -> tuple[pd.Series, list[tuple[int, str]]]:
+    """Spell each number one way, so that 3 and 3,0 agree. No ploidy is large enough for a thousands separator."""
+    numbers = pd.to_numeric(cells.map(lambda cell: cell.replace(",", ".")), errors="coerce").astype(float)
+    valid = numbers.between(PLOIDY.minimum, PLOIDY.maximum)
+    remedy = f"give a number from {PLOIDY.minimum} to {PLOIDY.maximum}, or leave it empty"
+    problems = [
+        (line, f"ploidy: is {cell!r}; {remedy}")
+        for line, cell in cells[~valid].items()
+        if cell.casefold() not in MISSING
+    ]
+    return numbers.map(str).astype(object).where(valid, ""), problems
 
 
 def _name_patients(table: pd.DataFrame) -> pd.Series:

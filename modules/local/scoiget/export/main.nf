@@ -36,6 +36,7 @@ process SCOIGET_EXPORT {
     """
     mkdir ${prefix}
     touch ${prefix}/{scoiget.h5ad,spots.tsv,clones.seg,events.tsv,arms.tsv,genes.tsv,summary.json}
+    ${options.groups ? "touch ${prefix}/{groups.seg,group_differences.tsv,group_clones.tsv}" : ''}
     ${options.report == false ? '' : "touch ${prefix}/{tree.nwk,branches.tsv,markers.tsv,pathways.tsv,report.html}"}
     ${recordVersion(task, 'echo scoiget stub')}
     """

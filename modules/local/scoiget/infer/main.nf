@@ -9,7 +9,7 @@ process SCOIGET_INFER {
     container { nameImage() }
 
     input:
-    tuple val(meta), path(h5ad)
+    tuple val(meta), path(h5ad), val(ploidy)
     val options
 
     output:
@@ -25,7 +25,7 @@ process SCOIGET_INFER {
     """
     scoiget-infer \\
         ${quote(h5ad)} \\
-        ${flags(options)} \\
+        ${flags([ploidy: ploidy] + options)} \\
         --threads ${task.cpus} \\
         --output ${prefix}.inferred.h5ad \\
         ${args}

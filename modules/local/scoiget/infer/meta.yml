@@ -16,6 +16,9 @@ input:
   - h5ad:
       type: file
       description: The patient's data, as the stage before wrote it
+  - ploidy:
+      type: float
+      description: 'The tumor''s mean copy number. Optional: give [].'
 - options:
     type: map
     description: 'Options of the command, with underscores, such as `[seed: 1]`; no files'
