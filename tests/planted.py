@@ -8,11 +8,12 @@ from anndata import AnnData
 from scipy import sparse
 
 from scoiget.genome.genes import load_genes
-from scoiget.result import get_record, record_stage
+from scoiget.result import Result, record_stage
 from scoiget.simulate.design import Design
 from scoiget.simulate.patient import simulate_patient
 
 GENES_PER_BIN = 50
+COUNTING_NOISE = 400  # a bin's variance, times the spot's counts
 
 
 def plant_result(*, names=None, **design):
@@ -37,6 +38,7 @@ def plant_result(*, names=None, **design):
             "tumor_fraction": truth["tumor_fraction"],
             "cnv_score": 0.2 * truth["tumor_fraction"],
             "domain": pd.Categorical((2 * clone.codes + (truth["region"] == truth["region"][0])).astype(str)),
+            "piece": pd.Categorical(["1"] * len(truth)),
             "tile": np.arange(len(truth)),
         }
     ).rename(index=str)
@@ -59,39 +61,55 @@ def plant_result(*, names=None, **design):
     by_segment, by_bin = (log2[:, np.unique(labels, return_index=True)[1]] for labels in (segment, bins))
     ratios = np.log2(1 + obs[["tumor_fraction"]].to_numpy() * (2**by_bin - 1)[clone.codes]).astype(np.float32)
     adata.obsm["X_cnv"] = ratios
-    adata.obsm["X_cnv_spot"] = ratios + rng.normal(0, 0.08, ratios.shape).astype(np.float32)
-    state = (np.sign(by_segment[1:]) + (by_segment[1:] > 1)).astype(np.int8)
-    rows, columns = np.nonzero(state)
-    events = tabulate(segment).iloc[columns].reset_index(drop=True)
-    adata.uns["cnv"] = {
-        "clones": clones,
-        "bins": tabulate(bins),
-        "segments": tabulate(segment),
-        "log2": by_segment[1:],
-        "log2_raw": by_segment[1:] + rng.normal(0, 0.03, state.shape),
-        "se": np.full(state.shape, 0.03),
-        "state": state,
-        "confidence": np.full(state.shape, 0.999),
-        "bin_log2": by_bin[1:] + rng.normal(0, 0.1, by_bin[1:].shape),
-        "events": events.assign(
-            clone=np.array(clones, dtype=object)[rows],
-            type=np.array(["", "gain", "amplification", "loss"])[state[rows, columns]],
-            log2=by_segment[1:][rows, columns],
-            confidence=0.999,
-        ),
-    }
-    adata.uns["tiles"] = {"latent": adata.obsm["X_cnv_spot"] @ rng.normal(size=(ratios.shape[1], 8))}
+    result, depth = Result(adata), obs[["total_counts"]].to_numpy()
+    result.ratio = (2**ratios + rng.normal(size=ratios.shape) * np.sqrt(COUNTING_NOISE / depth)).astype(np.float16)
+    result.bin_weights = np.ones(ratios.shape[1], np.float32)
+    result.latent = (ratios + rng.normal(0, 0.08, ratios.shape)) @ rng.normal(size=(ratios.shape[1], 8))
+    result.bins, result.segments = tabulate(bins), tabulate(segment)
+    result.bin_log2 = by_bin[1:] + rng.normal(0, 0.1, by_bin[1:].shape)
     sizes = obs["sample"].value_counts(sort=False).to_numpy()
-    adata.uns["sections"] = pd.DataFrame({"sample": names, "n_input": sizes, "n_spots": sizes}).assign(
+    result.sections = pd.DataFrame({"sample": names, "n_input": sizes, "n_spots": sizes}).assign(
         platform="hd_bins" if patient.design.hd else "visium",
-        bin_um=np.nan,
+        bin_um=8.0 if patient.design.hd else np.nan,
         probe_panel=False,
         median_counts=patient.design.counts,
         gene_match=1.0,
     )
     verdict = "tumor" if clones else "no_cnv"
-    result = {"verdict": verdict, "reason": "Planted.", "section_verdicts": [verdict] * len(names)}
-    result |= {"baseline": "normal spots", "baseline_reason": "Known.", "detection_limit": 0.1}
-    get_record(adata).update(genome="GRCh38", species="human", annotations=["region"], result=result)
-    record_stage(adata, "call", time.perf_counter())
+    result.record.update(genome="GRCh38", species="human", annotations=["region"])
+    result.outcome = {
+        "verdict": verdict,
+        "reason": "Planted.",
+        "section_verdicts": [verdict] * len(names),
+        "baseline": "normal spots",
+        "baseline_reason": "Known.",
+        "detection_limit": 0.1,
+        "fraction_scale": "absolute",
+        "ploidy": 2.0 if clones else np.nan,
+        "ploidy_source": "assumed" if clones else "unknown",
+        "other_ploidies": [4.0] * bool(clones),
+    }
+    plant_calls(adata, np.round(2 * 2 ** by_segment[1:]).astype(np.int16))
     return adata, patient
+
+
+def plant_calls(adata, copies, *, confidence=0.999, tumors=1):
+    """Replace the calls, and nothing that they rest on, by `copies`: clones x segments, in a diploid tumor."""
+    result, rng = Result(adata), np.random.default_rng(0)
+    result.clones = [chr(ord("A") + index) for index in range(len(copies))]
+    result.clone_table = pd.DataFrame({"clone": pd.Series(result.clones, dtype=str), "tumor": tumors}).assign(
+        ploidy=2.0, median_copies=2, stability=0.95
+    )
+    result.copies, result.log2 = copies, np.log2(np.maximum(copies, 0.2) / 2)
+    result.log2_raw, result.se = result.log2 + rng.normal(0, 0.03, copies.shape), np.full(copies.shape, 0.03)
+    result.state = (np.sign(copies - 2) + (copies >= 5)).astype(np.int8)
+    result.confidence = np.broadcast_to(confidence, copies.shape).copy()
+    table = pd.DataFrame({"clone": result.clone_table["clone"]}).merge(result.segments, how="cross")
+    table = table.assign(**{key: getattr(result, key).ravel() for key in ("state", "copies", "log2", "confidence")})
+    keys = table[["clone", "chromosome", "state"]]
+    table["run"] = (keys != keys.shift()).any(axis=1).cumsum()
+    table["type"] = np.array(["", "gain", "amplification", "loss"])[table["state"]]
+    longest = dict.fromkeys(("clone", "chromosome", "type", "copies", "log2", "confidence"), "first")
+    runs = table[table["state"] != 0].sort_values("n_genes", ascending=False).groupby("run")
+    result.events = runs.agg({**longest, "start": "min", "end": "max", "n_genes": "sum"}).reset_index(drop=True)
+    record_stage(adata, "call", time.perf_counter())

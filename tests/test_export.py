@@ -50,18 +50,23 @@ def make_result(*, clones=("A", "B"), verdict="tumor"):
     )
     adata = AnnData(sparse.csr_matrix((4, len(var)), dtype=np.int32), obs=obs, var=var)
     adata.obsm["spatial"] = np.arange(8.0).reshape(4, 2)
-    adata.uns["sections"] = pd.DataFrame({"sample": SAMPLES, "n_spots": 2, "median_counts": 9.0, "bin_um": np.nan})
+    adata.uns["sections"] = pd.DataFrame(
+        {"sample": SAMPLES, "platform": "spots", "n_spots": 2, "median_counts": 9.0, "bin_um": np.nan}
+    )
     events = SEGMENTS.iloc[[1, 1, 2]].assign(
-        clone=["A", "B", "B"], type=["loss", "loss", "gain"], log2=[-1, -0.9, 0.58], confidence=0.99
+        clone=["A", "B", "B"], type=["loss", "loss", "gain"], log2=[-1, -0.9, 0.58], copies=[1, 1, 3], confidence=0.99
     )
     adata.uns["cnv"] = {
         "clones": list(clones),
         "segments": SEGMENTS,
         "log2": np.array([[0, -1, 0], [0, -0.9, 0.58]])[: len(clones)],
+        "copies": np.array([[2, 1, 2], [2, 1, 3]])[: len(clones)],
+        "clone_table": pd.DataFrame({"clone": pd.Series(clones, dtype=str), "tumor": 1, "stability": 0.9}),
         "events": events[events["clone"].isin(clones)].reset_index(drop=True),
         "chr_pos": {"chr2": 0, "chr17": 5},
     }
     result = {"verdict": verdict, "reason": "Why.", "baseline": "atlas", "silhouette": np.nan}
+    result |= {"ploidy": 2.1, "ploidy_source": "assumed", "other_ploidies": [4.2]}
     get_record(adata).update(genome="GRCh38", species="human", result=result | {"section_verdicts": [verdict] * 2})
     record_stage(adata, "call", 0.0)
     return adata
@@ -92,6 +97,8 @@ def test_events_name_the_cancer_genes_that_fit_their_sign(folder):
     assert "TP53" in loss
     assert "ERBB2" in gain
     assert "BRCA1" not in gain
+    assert list(events["copies"]) == [1, 1, 3]
+    assert list(events.columns[-2:]) == ["cancer_genes", "genes"]
     assert "BRCA1" in events["genes"][2].split(",")
 
 
@@ -119,6 +126,12 @@ def test_summary_is_strict_json_and_lists_the_files(folder):
     summary = json.loads((folder / "summary.json").read_text(), parse_constant=pytest.fail)
     assert (summary["n_clones"], summary["tumor_share"], summary["silhouette"]) == (2, 0.5, None)
     assert [section["clone_shares"] for section in summary["sections"]] == [{"A": 0.5, "B": 0}, {"A": 0, "B": 0.5}]
+    assert (summary["ploidy"], summary["ploidy_source"], summary["other_ploidies"]) == (2.1, "assumed", [4.2])
+    assert summary["tumors"] == [{"tumor": 1, "clones": ["A", "B"], "shared_events": ["loss of 17p (TP53; 1 copy)"]}]
+    assert [(clone["tumor"], clone["stability"], clone["own_events"]) for clone in summary["clones"]] == [
+        (1, 0.9, []),
+        (1, 0.9, ["gain of 17q (ERBB2; 3 copies)"]),
+    ]
     assert set(summary["files"]) == {str(path.relative_to(folder)) for path in folder.rglob("[!.]*.*")}
 
 

@@ -150,7 +150,6 @@ def make_cells():
 
 def make_hd():
     adata = plant_result(clones=2, hd=True, spots=3000, depth=100)[0]
-    del adata.obsm["X_cnv_spot"]
     adata.obsm["X_cnv"] = sparse.csr_matrix(adata.obsm["X_cnv"])
     adata.obs["tile"] //= 20
     return adata
@@ -158,9 +157,9 @@ def make_hd():
 
 def make_inconclusive():
     adata = make_healthy()[:1].copy()
-    del adata.obsm["X_cnv_spot"], adata.obsm["X_cnv"], adata.uns["tiles"], adata.var["segment"]
+    del adata.obsm["X_cnv"], adata.uns["tiles"], adata.var["segment"]
     adata.obs = adata.obs.assign(clone=pd.Categorical(["unassigned"]), tumor_fraction=np.nan, cnv_score=np.nan)
-    adata.uns["cnv"] = {"clones": []}
+    adata.uns["cnv"]["bins"] = adata.uns["cnv"]["bins"].iloc[:0]
     adata.uns["scoiget"]["result"] |= {"verdict": "inconclusive", "section_verdicts": ["inconclusive"]}
     return adata
 

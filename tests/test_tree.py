@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from scoiget.downstream.neighborhood import connect_groups, embed_graph, link_neighbors, sample_points, span_groups
 from scoiget.downstream.parsimony import Parsimony, _graft
-from scoiget.downstream.tree import Calls, build_tree, list_ancestors
+from scoiget.downstream.tree import Profiles, build_tree, list_ancestors
 from scoiget.io.newick import format_newick
 
 
-def make_calls(rows, *, chromosomes=None):
+def make_calls(rows, *, chromosomes=None, copies=None):
     state = np.array(rows, dtype=np.int8)
     count = state.shape[1]
     segments = pd.DataFrame(
@@ -23,12 +23,15 @@ def make_calls(rows, *, chromosomes=None):
             "n_genes": 10,
         }
     )
-    log2 = np.array([0, 0.58, 2, -1])[state]
-    return Calls(segments, state, log2, np.full(state.shape, 0.03), np.full(state.shape, 0.999))
+    log2 = np.array([0, 0.58, 2, -1])[state] if copies is None else np.log2(np.array(copies) / 2)
+    medians = np.full(len(state), np.nan if copies is None else 2)
+    copies = np.full(state.shape, -1) if copies is None else np.array(copies)
+    return Profiles(segments, state, copies, log2, np.full(state.shape, 0.03), np.full(state.shape, 0.999), medians)
 
 
-def grow(calls, bootstraps=0):
-    return build_tree(calls, list("ABCDEFGHIJKL"[: len(calls.state)]), bootstraps=bootstraps, seed=0)
+def grow(calls, bootstraps=0, tumors=None):
+    names = list("ABCDEFGHIJKL"[: len(calls.state)])
+    return build_tree(calls, names, tumors=tumors or [1] * len(names), bootstraps=bootstraps, seed=0)
 
 
 @pytest.mark.parametrize(
@@ -52,6 +55,34 @@ def test_an_event_cut_by_another_clones_breakpoint_counts_once():
     assert events[["node", "start", "end", "type"]].to_numpy().tolist() == [
         ["A", 1, 200, "loss"],
         ["B", 101, 300, "gain"],
+    ]
+
+
+def test_a_further_copy_is_an_event():
+    nodes, events = grow(make_calls([[1, -1], [1, -1]], copies=[[4, 1], [3, 1]]))
+    assert format_newick(nodes, root="normal") == "((A:1)B:2)normal;\n"
+    steps = events[["node", "type", "from_copies", "to_copies"]].to_numpy().tolist()
+    assert steps == [["B", "gain", 2, 3], ["B", "loss", 2, 1], ["A", "gain", 3, 4]]
+
+
+def test_copies_too_close_to_tell_apart_make_no_event():
+    nodes, _ = grow(make_calls([[2, -1], [2, 0]], copies=[[20, 1], [21, 2]]))
+    assert format_newick(nodes, root="normal") == "((A:1)B:1)normal;\n"
+
+
+def test_unrelated_tumors_share_no_branch_even_with_the_same_changes():
+    rows = [[1, 1, 1, 0], [1, 1, 1, 0], [1, 1, 0, 1], [1, 1, 0, -1]]
+    nodes, _ = grow(make_calls(rows), tumors=[1, 2, 1, 2])
+    assert format_newick(nodes, root="normal") == "((A:1,C:1)ancestor1:2,(B:1,D:1)ancestor2:2)normal;\n"
+
+
+def test_a_gain_that_is_undone_is_not_called_a_loss():
+    rows = [[1, *[-1] * 3 * depth, *[0] * (9 - 3 * depth)] for depth in range(4)]
+    rows[3][0] = 0
+    _, events = grow(make_calls(rows))
+    assert events.loc[events["chromosome"] == "chr1", ["node", "type"]].to_numpy().tolist() == [
+        ["A", "gain"],
+        ["D", "reversal"],
     ]
 
 
@@ -91,7 +122,7 @@ def test_any_tree_with_events_of_their_own_is_recovered(seed, n_clones):
 @given(st.integers(0, 10_000))
 def test_the_search_finds_the_best_of_all_trees(seed):
     states = np.random.default_rng(seed).choice(4, (5, 12), p=[0.2, 0.5, 0.25, 0.05])
-    parsimony, trees = Parsimony(9.0 * (states[..., None] != np.arange(4))), [0]
+    parsimony, trees = Parsimony(9.0 * (states[..., None] != np.arange(4)), neutral=1), [0]
     for clone in range(1, 5):
         trees = [new for tree in trees for new in _graft(tree, clone)]
     assert len(set(trees)) == 105

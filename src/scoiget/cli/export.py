@@ -21,5 +21,6 @@ def export(source: Path, outdir: Path, groups: str | None, report: bool) -> None
     from scoiget.stages.summary import describe_result
 
     adata = read_result(source)
-    stage.export(adata, outdir, report=report, inputs=[locate_result(source)], extras=stage.list_side_writers(adata))
+    extras = stage.list_side_writers(adata)
+    stage.export(adata, outdir, groups=groups, report=report, inputs=[locate_result(source)], extras=extras)
     click.echo(describe_result(adata, outdir, report=report))

@@ -1,7 +1,7 @@
-"""The most parsimonious tree of a few clones, rooted at the diploid state (Sankoff 1975).
+"""The most parsimonious tree of a few clones, rooted at the unchanged state (Sankoff 1975).
 
-A character is a stretch of genome, and its states are loss, neutral, gain and amplification. A clone's call is a cost
-on each state, not a certainty, so a borderline call is overruled where that saves an event. Costs are in nats.
+A character is a stretch of genome, and its states are its levels of copy number, in order. A clone's call is a cost on
+each state, not a certainty, so a borderline call is overruled where that saves an event. Costs are in nats.
 """
 
 from collections import Counter
@@ -9,14 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-STATES = np.array([-1, 0, 1, 2])
-NEUTRAL = 1  # its index in STATES
 EVENT_COST = 3.0  # a call needs odds of 20 to 1 to stand for an event of its own
-# From the row's state to the column's. A change rarely reverts, least of all a loss: one reversal costs more than the
-# same event arising twice, so a clone that lacks an event is placed before it.
-STEP_COSTS = EVENT_COST * np.array(
-    [[0.0, 2.5, 3.0, 3.0], [1.0, 0.0, 1.0, 1.1], [2.5, 1.5, 0.0, 1.0], [3.0, 2.5, 1.5, 0.0]]
-)
 BEAM = 105  # every tree of five clones, so the search is exact up to six
 TOLERANCE = 1e-9
 
@@ -25,10 +18,12 @@ Clade = frozenset[int]
 
 
 class Parsimony:
-    """Scores trees against `costs`, clones x characters x states, and remembers the subtrees that it has met."""
+    """Scores trees against `costs`, clones x characters x states. The state `neutral` is the unchanged one."""
 
-    def __init__(self, costs: np.ndarray) -> None:
-        self.costs = costs
+    def __init__(self, costs: np.ndarray, *, neutral: int) -> None:
+        self.costs, self.neutral = costs, neutral
+        steps = range(-neutral, costs.shape[2] - neutral)
+        self._step_costs = EVENT_COST * np.array([[_price_step(first, last) for last in steps] for first in steps])
         self._stems: dict[Tree, np.ndarray] = {}
 
     def search(self) -> Tree:
@@ -55,13 +50,13 @@ class Parsimony:
         return counts
 
     def score(self, tree: Tree) -> np.ndarray:
-        """Each character's least cost on a tree that descends from a diploid cell."""
-        return self._stem(tree)[:, NEUTRAL]
+        """Each character's least cost on a tree that descends from an unchanged cell."""
+        return self._stem(tree)[:, self.neutral]
 
     def reconstruct(self, tree: Tree, above: np.ndarray | None = None) -> Iterator[tuple[Tree, np.ndarray, np.ndarray]]:
-        """Yield each node from the top down, with its parent's states and its own, as indices of STATES."""
-        above = np.full(self.costs.shape[1], NEUTRAL) if above is None else above
-        own = (STEP_COSTS[above] + self._below(tree)).argmin(axis=1)
+        """Yield each node from the top down, with its parent's states and its own."""
+        above = np.full(self.costs.shape[1], self.neutral) if above is None else above
+        own = (self._step_costs[above] + self._below(tree)).argmin(axis=1)
         yield tree, above, own
         for child in tree if isinstance(tree, tuple) else ():
             yield from self.reconstruct(child, own)
@@ -73,7 +68,7 @@ class Parsimony:
     def _stem(self, tree: Tree) -> np.ndarray:
         """The same with the branch above it, given the state of its parent."""
         if tree not in self._stems:
-            self._stems[tree] = (STEP_COSTS + self._below(tree)[:, None, :]).min(axis=2)
+            self._stems[tree] = (self._step_costs + self._below(tree)[:, None, :]).min(axis=2)
         return self._stems[tree]
 
     def _climb(self, tree: Tree, weights: np.ndarray, *, far: bool) -> Tree:
@@ -88,6 +83,19 @@ class Parsimony:
 def list_clones(tree: Tree) -> Clade:
     """The clones at the tips of a subtree."""
     return frozenset([tree]) if isinstance(tree, int) else list_clones(tree[0]) | list_clones(tree[1])
+
+
+def _price_step(first: int, last: int) -> float:
+    """In events, between two levels counted from neutral.
+
+    A change rarely reverts, least of all a loss: one reversal costs more than the same event arising twice, so a clone
+    that lacks an event is placed before it.
+    """
+    if first * last < 0:
+        return min(_price_step(first, 0) + _price_step(0, last), 3.0)
+    if abs(last) >= abs(first):
+        return 0.0 if first == last else 0.9 + 0.1 * abs(last - first)
+    return 1.5 if first > 0 and first - last == 1 else 2.5
 
 
 def _join(first: Tree, second: Tree) -> Tree:

@@ -14,7 +14,7 @@ GAINED = (
     "ERBB2 MYC EGFR CCND1 MDM2 CDK4 CCNE1 FGFR1 MYCN AR MET KRAS PIK3CA MDM4 MCL1 TERT AURKA PDGFRA FGFR2 SOX2 CDK6"
 )
 LOST = "TP53 CDKN2A PTEN RB1 SMAD4 APC BRCA1 BRCA2 VHL CDH1 ATM NF1 STK11 ARID1A BAP1 NF2"
-SIGNS = {"gain": "+", "loss": "\N{MINUS SIGN}", "amplification": "++"}
+SIGNS = {"gain": "+", "loss": "\N{MINUS SIGN}", "amplification": "++", "reversal": "undo "}
 KNOWN_AMPLICON_GENES = 1000  # it ranks like a change of this many more genes
 FURTHER_LOG2 = 0.4  # the height of a change on top of an inherited one
 SURE_EVENT = 0.9  # confidence

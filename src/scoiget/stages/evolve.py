@@ -10,8 +10,9 @@ from scipy import sparse
 
 from scoiget import options
 from scoiget.downstream.neighborhood import connect_groups, embed_graph, link_neighbors, sample_points, span_groups
-from scoiget.downstream.tree import EVENT_COLUMNS, NODE_COLUMNS, ROOT, Calls, build_tree
+from scoiget.downstream.tree import EVENT_COLUMNS, NODE_COLUMNS, ROOT, Profiles, build_tree
 from scoiget.result import record_stage, require_stage
+from scoiget.stages.tables import open_result
 
 logger = logging.getLogger(__name__)
 
@@ -25,21 +26,24 @@ def evolve(
     started = time.perf_counter()
     options.check_options(bootstraps=bootstraps, seed=seed)
     require_stage(adata, "call")
-    cnv = adata.uns["cnv"]
-    logger.info("Building the tree of %d clone(s)", len(cnv["clones"]))
+    result = open_result(adata)
+    logger.info("Building the tree of %d clone(s)", len(result.clones))
     nodes, events = pd.DataFrame(columns=NODE_COLUMNS), pd.DataFrame(columns=EVENT_COLUMNS)
-    if len(cnv["clones"]):
-        calls = Calls(cnv["segments"], *(np.asarray(cnv[key]) for key in ("state", "log2_raw", "se", "confidence")))
-        nodes, events = build_tree(calls, list(cnv["clones"]), bootstraps=bootstraps, seed=seed)
-    adata.uns["tree"] = {"nodes": nodes, "events": events}
+    if len(result.clones):
+        arrays = (result.state, result.copies, result.log2_raw, result.se, result.confidence)
+        medians = result.clone_table["median_copies"].to_numpy(float)
+        profiles = Profiles(result.segments, *arrays, medians)
+        tumors = list(result.clone_table["tumor"])
+        nodes, events = build_tree(profiles, list(result.clones), tumors=tumors, bootstraps=bootstraps, seed=seed)
+    result.tree = {"nodes": nodes, "events": events}
 
-    if len(adata.uns.get("tiles", {}).get("latent", ())) >= MIN_POINTS:
+    if result.latent is not None and len(result.latent) >= MIN_POINTS:
         rows = _choose_spots(adata.obs)
         rows = rows[sample_points(adata.obs["clone"].cat.codes.to_numpy()[rows], seed=seed)]
-        latent = np.asarray(adata.uns["tiles"]["latent"], dtype=float)[adata.obs["tile"].to_numpy()[rows]]
+        latent = np.asarray(result.latent, dtype=float)[adata.obs["tile"].to_numpy()[rows]]
         graph = link_neighbors(latent)
-        adata.uns["embedding"] = {"rows": rows, "xy": embed_graph(graph, latent, seed=seed)}
-        adata.uns["paga"] = _run_paga(graph, adata.obs["clone"].iloc[rows], start=[ROOT, *cnv["clones"]])
+        result.embedding = {"rows": rows, "xy": embed_graph(graph, latent, seed=seed)}
+        result.paga = _run_paga(graph, adata.obs["clone"].iloc[rows], start=[ROOT, *result.clones])
     record_stage(adata, "evolve", started, bootstraps=bootstraps, seed=seed)
     return adata
 

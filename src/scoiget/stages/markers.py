@@ -14,7 +14,7 @@ from scoiget.downstream.pathways import MIN_SET_GENES, find_enrichment
 from scoiget.genome.genes import HALLMARK_GMT, SPECIES, load_genes
 from scoiget.genome.match import find_genes
 from scoiget.io.gmt import read_gene_sets
-from scoiget.result import add_warning, record_stage, require_stage
+from scoiget.result import Result, add_warning, record_stage, require_stage
 
 logger = logging.getLogger(__name__)
 
@@ -35,31 +35,32 @@ def find_markers(adata: AnnData, *, gene_sets: str | Path | None = None) -> AnnD
     started = time.perf_counter()
     require_stage(adata, "call")
     sets = read_gene_sets(gene_sets or HALLMARK_GMT)
+    result = Result(adata)
     logger.info("Finding marker genes")
     totals = sum_rows(adata.X, np.zeros(adata.n_obs, dtype=int), 1).toarray()[0]
     genes = np.flatnonzero((totals >= MIN_GENE_COUNTS) & np.all(adata.varm["on_panel"], axis=1))
     markers, pathways = [], []
-    if adata.uns["scoiget"]["result"]["verdict"] != "inconclusive" and len(genes):
+    if result.verdict != "inconclusive" and len(genes):
         markers = [*_compare_groups(adata, "clone", genes), *_compare_groups(adata, "domain", genes)]
-    adata.uns["markers"] = table = _stack(markers, MARKER_COLUMNS)
+    result.markers = table = _stack(markers, MARKER_COLUMNS)
 
     table = table[table["grouping"] == "clone"]
     if len(table):
-        matched = _match_sets(sets, adata.var.iloc[genes], adata.uns["scoiget"]["genome"])
+        matched = _match_sets(sets, adata.var.iloc[genes], result.genome)
         if max(map(len, matched.values())) < MIN_SET_GENES:
             add_warning(adata, f"No gene set has {MIN_SET_GENES} of the tested genes, so no pathway was tested.")
         tested = pd.Series(totals[genes], adata.var_names[genes])
         directions = np.where(table["log2_fold_change"] > 0, "up", "down")
         for (clone, direction), rows in table.groupby(["group", directions], sort=False):
             pathways.append(find_enrichment(rows, matched, tested=tested).assign(group=clone, direction=direction))
-    adata.uns["pathways"] = _stack(pathways, PATHWAY_COLUMNS)
+    result.pathways = _stack(pathways, PATHWAY_COLUMNS)
     record_stage(adata, "markers", started, gene_sets=gene_sets)
     return adata
 
 
 def _compare_groups(adata: AnnData, grouping: str, genes: np.ndarray) -> list[pd.DataFrame]:
     """Each clone against the other clones, a lone clone against normal spots, or each domain against the rest."""
-    obs, clones = adata.obs, list(adata.uns["cnv"]["clones"])
+    obs, clones = adata.obs, list(Result(adata).clones)
     labels = obs[grouping].cat.categories
     names = clones if grouping == "clone" else list(labels)
     if not names:
@@ -96,11 +97,11 @@ def _compare_groups(adata: AnnData, grouping: str, genes: np.ndarray) -> list[pd
 
 def _describe_dosage(adata: AnnData, clone: str, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The clone's event over each gene, and its log2 copy ratio there to the other clones, or to normal if alone."""
-    cnv, segments = adata.uns["cnv"], adata.var["segment"].to_numpy()[columns]
-    is_own = np.array(cnv["clones"]) == clone
-    sizes = adata.obs["clone"].value_counts()[list(cnv["clones"])].to_numpy()
-    others = np.average(cnv["log2"][~is_own], weights=sizes[~is_own], axis=0) if len(sizes) > 1 else 0
-    states, dosage = np.append(cnv["state"][is_own], 0), np.append(cnv["log2"][is_own] - others, 0)
+    result, segments = Result(adata), adata.var["segment"].to_numpy()[columns]
+    is_own = np.array(result.clones) == clone
+    sizes = adata.obs["clone"].value_counts()[list(result.clones)].to_numpy()
+    others = np.average(result.log2[~is_own], weights=sizes[~is_own], axis=0) if len(sizes) > 1 else 0
+    states, dosage = np.append(result.state[is_own], 0), np.append(result.log2[is_own] - others, 0)
     return EVENT_NAMES[states[segments]], dosage[segments]
 
 

@@ -22,16 +22,12 @@ from scoiget.report.maps import plot_map
 from scoiget.report.page import write_page
 from scoiget.report.story import Story
 from scoiget.result import require_stage
-from scoiget.stages.tables import annotate_events, name_arms, tabulate_events
+from scoiget.stages.tables import annotate_events, name_arms, tabulate_branches, tabulate_events
 
 logger = logging.getLogger(__name__)
 
 WHOLE_ARM = 0.85  # an event with this share of an arm's genes is named after the arm
 MAX_DOT_GENES, MAX_GENES_PER_GROUP, MAX_DOT_GROUPS = 36, 12, 12
-BRANCH_COLUMNS = [
-    *("node", "parent", "observed", "clones", "support", "n_events", "chromosome", "start", "end", "cytoband"),
-    *("type", "from_state", "to_state", "log2", "n_genes", "cancer_genes"),
-]
 
 
 def write_report(adata: AnnData, folder: Path) -> None:
@@ -41,8 +37,7 @@ def write_report(adata: AnnData, folder: Path) -> None:
     logger.info("Drawing the figures and the report")
     story = tell_story(adata)
     (folder / "tree.nwk").write_text(format_newick(story.nodes, root=ROOT), encoding="utf-8")
-    branches = story.nodes.merge(story.branch_events, on="node", how="left")
-    write_table(branches.reindex(columns=BRANCH_COLUMNS), folder / "branches.tsv")
+    write_table(tabulate_branches(adata), folder / "branches.tsv")
     write_table(story.markers, folder / "markers.tsv")
     write_table(story.pathways, folder / "pathways.tsv")
     write_page(story, folder)

@@ -10,33 +10,38 @@ import pandas as pd
 from anndata import AnnData
 
 from scoiget import __version__
-from scoiget.genome.cytobands import name_region
+from scoiget.downstream.account import N_MAIN_EVENTS, VERDICTS, Account, count, describe_ploidy, spell_findings
 from scoiget.io.output import SUMMARY, PathLike, name_files
-from scoiget.result import SOURCES, to_plain
+from scoiget.result import SOURCES, SURE, Result, to_plain
+from scoiget.stages.tables import give_account
 
 LIBRARIES = ("anndata", "harmonypy", "igraph", "numpy", "pandas", "scipy", "torch", "torch-geometric")
-N_MAIN_EVENTS = 5
 N_CLONES_SHOWN = 6  # keeps the closing summary to a few lines
-VERDICTS = {"tumor": "Tumor", "no_cnv": "No copy-number change detected", "inconclusive": "Inconclusive"}
 
 
 def summarize(adata: AnnData) -> dict[str, Any]:
     """The content of summary.json, as plain values with None for what is missing."""
-    record, obs = adata.uns["scoiget"], adata.obs
-    result = dict(record["result"])
-    sections = adata.uns["sections"].assign(verdict=list(result.pop("section_verdicts"))).to_dict("records")
+    account, result, obs = give_account(adata), Result(adata), adata.obs
+    record, outcome = result.record, dict(result.outcome)
+    sections = result.sections.assign(verdict=list(outcome.pop("section_verdicts"))).to_dict("records")
     for section, (_, spots) in zip(sections, obs.groupby("sample", observed=False), strict=True):
         shares = spots["clone"].value_counts(normalize=True)
         section["tumor_share"] = spots["is_tumor"].mean()
-        section["clone_shares"] = {clone: shares.get(clone, 0.0) for clone in adata.uns["cnv"]["clones"]}
-    clones = _describe_clones(adata)
+        section["clone_shares"] = {clone: shares.get(clone, 0.0) for clone in result.clones}
+    clones = [_describe_clone(adata, account, row) for row in result.clone_table.to_dict("records")]
+    tumors = [
+        {"tumor": number, "clones": names, "shared_events": list(map(str, account.list_shared(names)))}
+        for number, names in account.tumors.items()
+    ]
     summary = {
-        "verdict": result.pop("verdict"),
-        "reason": result.pop("reason"),
+        "verdict": outcome.pop("verdict"),
+        "reason": outcome.pop("reason"),
         "n_clones": len(clones),
         "n_spots": adata.n_obs,
         "tumor_share": obs["is_tumor"].mean(),
-        **result,
+        "uncertain_share": obs["tumor_probability"].between(1 - SURE, SURE, inclusive="neither").mean(),
+        **outcome,
+        "tumors": tumors,
         "clones": clones,
         "sections": sections,
         **{key: record[key] for key in ("genome", "species", "warnings", "format_version")},
@@ -79,53 +84,40 @@ def summarize_for_multiqc(summary: dict[str, Any]) -> dict[str, Any]:
 
 def describe_result(adata: AnnData, outdir: PathLike, *, report: bool) -> str:
     """The few lines that close a run."""
-    record, clones = adata.uns["scoiget"], _describe_clones(adata)
-    result = record["result"]
-    lines = [f"{VERDICTS[result['verdict']]}. {result['reason']}"]
-    if clones:
+    account, result = give_account(adata), Result(adata)
+    lines = [f"{VERDICTS[result.verdict]}. {result.outcome['reason']}"]
+    if account.clones:
         share = adata.obs["is_tumor"].mean()
-        lines.append(f"{share:.0%} of {adata.n_obs:,} spots are tumor. Baseline: {result['baseline']}.")
-    for clone in clones[:N_CLONES_SHOWN]:
-        rest = clone["n_events"] - len(clone["main_events"])
-        events = ", ".join(clone["main_events"]) + (f" and {rest} more" if rest else "")
-        lines.append(f"  Clone {clone['name']}, {clone['n_spots']:,} spots: {events}")
-    if len(clones) > N_CLONES_SHOWN:
-        lines.append(f"  Smaller clones: {len(clones) - N_CLONES_SHOWN}")
-    if len(record["warnings"]):
-        lines.append(f"Warnings: {len(record['warnings'])}, listed in {SUMMARY}.")
+        lines.append(f"{share:.0%} of {adata.n_obs:,} spots are tumor. Baseline: {result.outcome['baseline']}.")
+        lines.append(describe_ploidy(result.outcome))
+    sizes = adata.obs["clone"].value_counts()
+    for clone, tumor in result.clone_table[["clone", "tumor"]].head(N_CLONES_SHOWN).itertuples(index=False):
+        events = spell_findings(account.list_sure(clone), N_MAIN_EVENTS) or "no sure event"
+        origin = f" of tumor {tumor}" * (len(account.tumors) > 1)
+        lines.append(f"  Clone {clone}{origin}, {count(sizes[clone], 'spot')}: {events}")
+    if len(account.clones) > N_CLONES_SHOWN:
+        lines.append(f"  Smaller clones: {len(account.clones) - N_CLONES_SHOWN}")
+    if len(result.record["warnings"]):
+        lines.append(f"Warnings: {len(result.record['warnings'])}, listed in {SUMMARY}.")
     lines.append(f"Open {Path(outdir) / ('report.html' if report else SUMMARY)}")
     return "\n".join(lines)
 
 
-def _describe_clones(adata: AnnData) -> list[dict[str, Any]]:
-    described = []
-    for clone in adata.uns["cnv"]["clones"]:
-        here = (adata.obs["clone"] == clone).to_numpy()
-        events = adata.uns["cnv"]["events"]
-        events = events[events["clone"] == clone]
-        described.append(
-            {
-                "name": clone,
-                "n_spots": int(here.sum()),
-                "share": here.mean(),
-                "median_tumor_fraction": adata.obs["tumor_fraction"][here].median(),
-                "n_events": len(events),
-                "main_events": _name_main_events(events, adata.uns["scoiget"]["genome"]),
-            }
-        )
-    return described
-
-
-def _name_main_events(events: pd.DataFrame, genome: str) -> list[str]:
-    """The strongest events by height times the root of length, which lets a focal amplification compete with an arm."""
-    weight = events["log2"].abs() * events["n_genes"] ** 0.5
-    names = []
-    for event in events.assign(weight=weight).nlargest(N_MAIN_EVENTS, "weight").itertuples():
-        megabases = f"{event.chromosome}:{event.start / 1e6:.0f}-{event.end / 1e6:.0f} Mb"
-        names.append(
-            f"{name_region(event.chromosome, event.start, event.end, genome=genome) or megabases} {event.type}"
-        )
-    return names
+def _describe_clone(adata: AnnData, account: Account, row: dict[str, Any]) -> dict[str, Any]:
+    """`row` is the clone's row of `clone_table`."""
+    clone = row.pop("clone")
+    here, sure = (adata.obs["clone"] == clone).to_numpy(), account.list_sure(clone)
+    return {
+        "name": clone,
+        **row,
+        "n_spots": int(here.sum()),
+        "share": here.mean(),
+        "median_tumor_fraction": adata.obs["tumor_fraction"][here].median(),
+        "n_events": len(account.list_events(clone)),
+        "n_sure_events": len(sure),
+        "main_events": list(map(str, sure[:N_MAIN_EVENTS])),
+        "own_events": list(map(str, account.list_own(clone))),
+    }
 
 
 def _replace_nan(value: Any) -> Any:

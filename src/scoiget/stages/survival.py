@@ -18,6 +18,7 @@ from scoiget.io.cohort import read_cohort
 from scoiget.io.tsv import write_table
 from scoiget.report.style import save_figure
 from scoiget.report.validation import plot_survival
+from scoiget.result import Result
 
 logger = logging.getLogger(__name__)
 
@@ -53,8 +54,8 @@ def plan_survival(**options: Any) -> Callable[[AnnData, Path], None]:
     cohort = load_cohort(**options)
 
     def write(adata: AnnData, folder: Path) -> None:
-        adata.uns["survival"] = analyze_cohort(cohort, adata)
-        write_survival(adata.uns["survival"], folder)
+        Result(adata).survival = analysis = analyze_cohort(cohort, adata)
+        write_survival(analysis, folder)
 
     return write
 
@@ -118,9 +119,9 @@ def write_survival(analysis: dict[str, Any], folder: Path) -> None:
 
 def _choose_markers(adata: AnnData, measured: pd.Index) -> dict[str, str]:
     """The cohort's rows for each clone's leading raised genes, and the clones that each marks."""
-    if "markers" not in adata.uns:
+    markers = Result(adata).markers
+    if markers is None:
         raise InputError("This result has no markers. Run `scoiget markers` on it, or name genes with --survival-gene.")
-    markers = adata.uns["markers"]
     raised = markers[(markers["grouping"] == "clone") & (markers["log2_fold_change"] > 0)]
     rows = _find_rows(list(raised["gene"].unique()), measured)
     raised = raised.assign(row=raised["gene"].map(rows)).dropna(subset="row").groupby("group").head(MARKERS_PER_CLONE)

@@ -4,12 +4,33 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from scoiget.genome.cytobands import load_cytobands, name_region
+from scoiget.downstream.account import Account
+from scoiget.downstream.events import Landmarks
+from scoiget.downstream.tree import name_steps
+from scoiget.genome.cytobands import load_cytobands
 from scoiget.genome.genes import SPECIES, load_drivers, load_genes
+from scoiget.result import CALL_COLUMNS, Result, _upgrade_from_1
 
-CALL_COLUMNS = ["is_tumor", "tumor_probability", "tumor_fraction", "clone", "domain", "cnv_score"]
-EVENT_COLUMNS = ["clone", "chromosome", "start", "end", "cytoband", "type", "log2", "confidence", "n_genes"]
+EVENT_COLUMNS = [
+    *("clone", "chromosome", "start", "end", "cytoband", "type", "log2", "copies", "confidence", "n_genes"),
+    *("cancer_genes", "genes"),
+]
+BRANCH_COLUMNS = [
+    *("node", "parent", "observed", "clones", "support", "n_events", "chromosome", "start", "end", "cytoband"),
+    *("type", "from_state", "to_state", "log2", "n_genes", "cancer_genes", "from_copies", "to_copies"),
+]
+SEG_COLUMNS = ["ID", "chrom", "loc.start", "loc.end", "num.mark", "seg.mean"]
 MIN_ARM_GENES = 10  # fewer assessed genes, as on the short arm of 21, don't speak for an arm
+
+
+def open_result(adata: AnnData) -> Result:
+    """The called result. Where the calls lack whole copies, they are unknown."""
+    result = Result(adata)
+    if result.clone_table is None:
+        stages = result.record["stages"]
+        _upgrade_from_1(result)
+        result.record["stages"] = stages
+    return result
 
 
 def tabulate_spots(adata: AnnData) -> pd.DataFrame:
@@ -17,43 +38,58 @@ def tabulate_spots(adata: AnnData) -> pd.DataFrame:
     obs = adata.obs.rename(columns={"x": "input_x", "y": "input_y"})
     xy = np.asarray(adata.obsm["spatial"]) if "spatial" in adata.obsm else np.full((adata.n_obs, 2), np.nan)
     obs["x"], obs["y"] = xy[:, 0], xy[:, 1]
-    first = ["sample", "barcode", "x", "y", *CALL_COLUMNS]
+    first = ["sample", "barcode", "x", "y", *CALL_COLUMNS, *(["piece"] if "piece" in obs else [])]
     return obs[first + [column for column in obs if column not in first]]
 
 
 def tabulate_segments(adata: AnnData) -> pd.DataFrame:
     """Every clone's segments, with the columns of IGV's .seg format."""
-    clones = list(adata.uns["cnv"]["clones"])
-    names = {"chromosome": "chrom", "start": "loc.start", "end": "loc.end", "n_genes": "num.mark"}
-    if not clones:
-        return pd.DataFrame(columns=["ID", *names.values(), "seg.mean"])
-    segments = adata.uns["cnv"]["segments"][list(names)].rename(columns=names)
-    table = pd.DataFrame({"ID": clones}).merge(segments, how="cross")
-    table["seg.mean"] = np.ravel(adata.uns["cnv"]["log2"])
-    return table
+    result = Result(adata)
+    segments = result.segments[["chromosome", "start", "end", "n_genes"]]
+    table = pd.DataFrame({"clone": list(result.clones)}).merge(segments, how="cross")
+    return table.assign(log2=np.ravel(result.log2)).set_axis(SEG_COLUMNS, axis=1)
 
 
 def tabulate_events(adata: AnnData) -> pd.DataFrame:
     """A row per clone and event, with its cytobands, its assessed genes and the cancer genes that it could act on."""
-    return annotate_events(adata, adata.uns["cnv"].get("events", pd.DataFrame()).reindex(columns=EVENT_COLUMNS))
+    events = annotate_events(adata, open_result(adata).events)
+    return events.assign(copies=_blank_unknown(events["copies"]))[EVENT_COLUMNS]
 
 
 def annotate_events(adata: AnnData, events: pd.DataFrame) -> pd.DataFrame:
     """Add `cytoband`, `cancer_genes` and `genes` to a table of `chromosome`, `start`, `end` and `type`."""
-    genome = adata.uns["scoiget"]["genome"]
-    genes = adata.var[_find_segments(adata) >= 0]
-    drivers = _locate_drivers(adata) if len(events) else pd.DataFrame()
-    regions = list(zip(events["chromosome"], events["start"], events["end"], strict=True))
-    # A gain acts through oncogenes and a loss through suppressors.
-    idle_roles = ["oncogene" if kind == "loss" else "suppressor" for kind in events["type"]]
-    return events.assign(
-        cytoband=[name_region(*region, genome=genome) for region in regions],
-        cancer_genes=[
-            _name_genes(drivers[drivers["role"] != idle], *region)
-            for region, idle in zip(regions, idle_roles, strict=True)
-        ],
-        genes=[_name_genes(genes, *region) for region in regions],
-    )
+    return find_landmarks(adata).annotate(events)
+
+
+def tabulate_branches(adata: AnnData) -> pd.DataFrame:
+    """A row for each event on each branch of the tree, and one for a branch with none."""
+    tree = Result(adata).tree
+    steps = tree["events"].assign(**{key: tree["events"].get(key, -1) for key in ("from_copies", "to_copies")})
+    steps = annotate_events(adata, steps.assign(type=name_steps(steps)))  # format 1 named no reversals
+    steps[["from_copies", "to_copies"]] = steps[["from_copies", "to_copies"]].apply(_blank_unknown)
+    return tree["nodes"].merge(steps, on="node", how="left").reindex(columns=BRANCH_COLUMNS)
+
+
+def give_account(adata: AnnData) -> Account:
+    """The findings, as every text gives them."""
+    result = open_result(adata)
+    return Account(result.events, result.clone_table, result.segments, result.copies, find_landmarks(adata))
+
+
+def find_landmarks(adata: AnnData) -> Landmarks:
+    """Drivers come from the whole gene table: a deleted gene, or one off the panel, has no counts."""
+    genes = list_known_genes(adata)
+    roles = genes["human_id"].astype(str).map(load_drivers()["role"])
+    assessed = adata.var.assign(arm=name_arms(adata))[_find_segments(adata) >= 0]
+    return Landmarks(Result(adata).genome, assessed, genes.assign(role=roles)[roles.notna()])
+
+
+def list_known_genes(adata: AnnData) -> pd.DataFrame:
+    """Every gene of the genome, by symbol; with a GTF, only those in the data are known."""
+    result = Result(adata)
+    if result.genome in SPECIES and "gtf" not in result.record["parameters"]:
+        return load_genes(result.genome).reset_index().set_index("symbol")
+    return adata.var
 
 
 def tabulate_genes(adata: AnnData) -> pd.DataFrame:
@@ -61,14 +97,15 @@ def tabulate_genes(adata: AnnData) -> pd.DataFrame:
     table = adata.var[["gene_id", "chromosome", "start", "end"]].rename_axis("gene").reset_index()
     segment = _find_segments(adata)
     table["assessed"] = segment >= 0
-    for row, clone in enumerate(adata.uns["cnv"]["clones"]):
-        table[clone] = np.append(adata.uns["cnv"]["log2"][row], np.nan)[segment]
+    result = Result(adata)
+    for row, clone in enumerate(result.clones):
+        table[clone] = np.append(result.log2[row], np.nan)[segment]
     return table
 
 
 def tabulate_arms(adata: AnnData) -> pd.DataFrame:
     """The mean log2 ratio of each arm's genes, by clone. Where a genome has no bands, a chromosome is one arm."""
-    clones = list(adata.uns["cnv"]["clones"])
+    clones = list(Result(adata).clones)
     genes = tabulate_genes(adata)
     genes["arm"] = name_arms(adata)
     by_arm = genes[genes["chromosome"] != "chrM"].groupby("arm", sort=False)
@@ -80,7 +117,7 @@ def tabulate_arms(adata: AnnData) -> pd.DataFrame:
 
 def name_arms(adata: AnnData) -> np.ndarray:
     """Each gene's arm, such as `8q`; its chromosome alone where the genome has no bands."""
-    has_bands = len(load_cytobands(adata.uns["scoiget"]["genome"])) > 0
+    has_bands = len(load_cytobands(Result(adata).genome)) > 0
     letter = adata.var["arm"].astype(str) if has_bands else ""
     return (adata.var["chromosome"].astype(str).str.removeprefix("chr") + letter).to_numpy()
 
@@ -100,15 +137,5 @@ def _find_segments(adata: AnnData) -> np.ndarray:
     return adata.var["segment"].to_numpy() if "segment" in adata.var else np.full(adata.n_vars, -1)
 
 
-def _locate_drivers(adata: AnnData) -> pd.DataFrame:
-    """Drivers from the whole gene table where there is one: a deleted gene, or one off the panel, has no counts."""
-    record = adata.uns["scoiget"]
-    bundled = record["genome"] in SPECIES and "gtf" not in record["parameters"]
-    genes = load_genes(record["genome"]).set_index("symbol") if bundled else adata.var
-    roles = genes["human_id"].astype(str).map(load_drivers()["role"])
-    return genes.assign(role=roles)[roles.notna()]
-
-
-def _name_genes(genes: pd.DataFrame, chromosome: str, start: int, end: int) -> str:
-    middle = (genes["start"].to_numpy(dtype=float) + genes["end"].to_numpy()) / 2
-    return ",".join(genes.index[(genes["chromosome"] == chromosome).to_numpy() & (middle >= start) & (middle <= end)])
+def _blank_unknown(copies: pd.Series) -> pd.Series:
+    return copies.astype("Int64").mask(copies < 0)

@@ -1,0 +1,151 @@
+"""The one account of the findings, which the page, the terminal and summary.json all give.
+
+Whatever it names lies within a sure row of the events table, in that direction, for every clone that it is said of.
+"""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from scoiget.downstream.events import Finding, Landmarks, rank_findings
+from scoiget.downstream.tree import number_runs
+from scoiget.result import SURE
+
+N_MAIN_EVENTS = 5
+N_SHARED_NAMED = 4
+MIN_PART = 0.5  # of an event's genes; a smaller overlap may be only the error of a breakpoint
+VERDICTS = {"tumor": "Tumor", "no_cnv": "No copy-number change detected", "inconclusive": "Inconclusive"}
+
+
+class Account:
+    """`clone_table` has `clone` and `tumor`, and `copies` is clones x segments."""
+
+    def __init__(
+        self,
+        events: pd.DataFrame,
+        clone_table: pd.DataFrame,
+        segments: pd.DataFrame,
+        copies: np.ndarray,
+        landmarks: Landmarks,
+    ) -> None:
+        self.clones = list(clone_table["clone"])
+        self.tumors = {number: list(rows) for number, rows in clone_table.groupby("tumor")["clone"]}
+        self.events = [
+            landmarks.describe(
+                [event.clone],
+                (event.chromosome, event.start, event.end),
+                event.type,
+                [event.copies],
+                **{key: getattr(event, key) for key in ("log2", "confidence", "n_genes")},
+            )
+            for event in events.itertuples()
+        ]
+        self._segments, self._copies, self._landmarks = segments, copies, landmarks
+        # Clones x segments: the event that lies there (-1 for none), its direction, and whether it is sure.
+        self._event = np.full((len(self.clones), len(segments)), -1)
+        for index, event in enumerate(self.events):
+            self._event[self.clones.index(event.clones[0]), self._cover(*event.region)] = index
+        self._sign = np.array([*(-1 if event.type == "loss" else 1 for event in self.events), 0])[self._event]
+        self._sure = np.array([*(event.confidence >= SURE for event in self.events), False])[self._event]
+
+    def list_events(self, clone: str) -> list[Finding]:
+        """All of a clone's events, sure or not, in genome order."""
+        return [event for event in self.events if event.clones == (clone,)]
+
+    def list_sure(self, clone: str) -> list[Finding]:
+        """A clone's sure events, the most telling first. The first `N_MAIN_EVENTS` are its main ones."""
+        return rank_findings(event for event in self.list_events(clone) if event.confidence >= SURE)
+
+    def list_shared(self, clones: Sequence[str]) -> list[Finding]:
+        """What every one of these clones surely has."""
+        return self._list_parts(clones, np.ones(len(self._segments), bool))
+
+    def list_own(self, clone: str) -> list[Finding]:
+        """What no other clone has, even weakly; or, within its tumor, has with as many copies gained or lost."""
+        row = self.clones.index(clone)
+        kin = np.isin(self.clones, next(clones for clones in self.tumors.values() if clone in clones))
+        further = self._sign[row] * (self._copies[row] - self._copies) > 0
+        differs = (self._sign != self._sign[row]) | (further & kin[:, None] & (self._copies >= 0))
+        return self._list_parts([clone], np.delete(differs, row, axis=0).all(axis=0))
+
+    def list_acquired(self, clones: Sequence[str], changes: pd.DataFrame) -> list[Finding]:
+        """Of the changes on a branch of the tree, those that every clone below it surely has."""
+        where = np.zeros(len(self._segments), bool)
+        for change in changes[changes["type"] != "reversal"].itertuples():
+            agrees = self._sign[self.clones.index(clones[0])] == np.sign(change.to_state)
+            where |= self._cover(change.chromosome, change.start, change.end) & agrees
+        return self._list_parts(clones, where)
+
+    def describe_trunks(self) -> list[str]:
+        """A sentence for each tumor, on what all its clones have."""
+        sentences = []
+        for number, clones in self.tumors.items():
+            shared = self.list_shared(clones)
+            if len(self.tumors) > 1:
+                subject = f"In tumor {number}, clone{'s' * (len(clones) > 1)} {join_words(clones)}"
+            else:
+                subject = {1: "The tumor", 2: "Both clones"}.get(len(clones), "All clones")
+            listed = spell_findings(shared, N_SHARED_NAMED) or "no sure event"
+            sentences.append(f"{subject} {'share' if len(clones) > 1 else 'has'} {listed}.")
+        return sentences
+
+    def _cover(self, chromosome: str, start: int, end: int) -> np.ndarray:
+        return ((self._segments["chromosome"] == chromosome) & self._segments["start"].between(start, end)).to_numpy()
+
+    def _list_parts(self, clones: Sequence[str], where: np.ndarray) -> list[Finding]:
+        """The runs of segments, among `where`, in which each clone has one sure event, all in one direction."""
+        rows = [self.clones.index(clone) for clone in clones]
+        where = where & self._sure[rows].all(axis=0) & (np.ptp(self._sign[rows], axis=0) == 0)
+        runs = number_runs(self._segments["chromosome"], np.vstack([where, self._event[rows]]))
+        findings = []
+        for run in np.unique(runs[where]):
+            here = runs == run
+            part, events = self._segments[here], [self.events[index] for index in self._event[rows, here.argmax()]]
+            sizes = part["n_genes"].to_numpy()
+            if sizes.sum() < MIN_PART * min(event.n_genes for event in events):
+                continue
+            kinds = {event.type for event in events}
+            region = (part["chromosome"].iloc[0], part["start"].min(), part["end"].max())
+            finding = self._landmarks.describe(
+                clones,
+                region,
+                kinds.pop() if len(kinds) == 1 else "gain",
+                [
+                    event.copies[0] if event.region == region else int(np.bincount(copies + 1, sizes).argmax()) - 1
+                    for event, copies in zip(events, self._copies[rows][:, here], strict=True)
+                ],
+                log2=float(np.mean([event.log2 for event in events])),
+                confidence=min(event.confidence for event in events),
+                n_genes=sizes.sum(),
+            )
+            findings.append(finding)
+        return rank_findings(findings)
+
+
+def spell_findings(findings: Sequence[Finding], limit: int) -> str:
+    """The first few in words, and a count of the rest."""
+    rest = [f"{len(findings) - limit} more"] * (len(findings) > limit)
+    return join_words([*map(str, findings[:limit]), *rest])
+
+
+def describe_ploidy(outcome: dict) -> str:
+    """What whole copies rest on, in a sentence."""
+    if not np.isfinite(outcome["ploidy"]):
+        return "The ploidy is unknown, so changes are given without whole copies."
+    if outcome["ploidy_source"] == "given":
+        return f"Copies rest on the ploidy that was given; the calls average {outcome['ploidy']:.1f} copies."
+    others = [f"{ploidy:.1f}" for ploidy in outcome["other_ploidies"]]
+    rival = f" A ploidy of {' or '.join(others)} also fits." * bool(others)
+    return f"Copies assume a ploidy of {outcome['ploidy']:.1f}, which RNA does not measure.{rival}"
+
+
+def join_words(words: Iterable[str]) -> str:
+    """`a, b and c`."""
+    *first, last = [*words] or [""]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def count(number: int, noun: str) -> str:
+    """`1 clone`, `2 clones`."""
+    return f"{number:,} {noun}{'s' * int(number != 1)}"
