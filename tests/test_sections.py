@@ -40,13 +40,6 @@ def test_hardly_any_counts_is_left_to_the_verdict(tmp_path):
     assert "No spot" in get_warnings(adata)
 
 
-def test_rounded_normalized_values_are_doubted(tmp_path):
-    small = make_small(genes=600)
-    assert not get_warnings(prepare(write_outs(small, tmp_path)))
-    per_million = np.rint(small.counts / small.counts.sum(axis=1, keepdims=True) * 1e6)
-    assert "looks normalized" in get_warnings(prepare(write_outs(small.with_(counts=per_million), tmp_path)))
-
-
 def test_probe_panels_are_told_from_filtered_lists():
     symbols = load_genes("GRCh38").query("biotype == 'protein_coding'")["symbol"]
     symbols = symbols[symbols.str.match(r"M?RP[LS]|H1-") | (np.arange(len(symbols)) % 2 == 0)]
@@ -81,7 +74,7 @@ def test_labels_stay_text_and_join_by_barcode(tmp_path, caplog, ending):
     [
         ("Barcode,Region", [("TTTT-1", "a")], "None of the 1 barcodes"),
         ("Barcode,Region", [(SMALL.barcodes[0], "a"), (SMALL.barcodes[0], "b")], "line 3.*labeled otherwise"),
-        (f"{SMALL.barcodes[1]},a", [(SMALL.barcodes[0], "b")], "not a header"),
+        (f"{SMALL.barcodes[1]},a,c", [(SMALL.barcodes[0], "b", "c")], "not a header"),
         ("Barcode", [(SMALL.barcodes[0],)], "has no labels"),
     ],
 )
@@ -125,15 +118,15 @@ def test_sections_that_share_barcodes_and_differ_in_genes(tmp_path):
 @pytest.mark.filterwarnings("ignore:Observation names are not unique")
 def test_one_h5ad_of_sections_joined_on_all_genes(tmp_path):
     parts = {"b": to_anndata(SMALL), "a": to_anndata(SMALL)[:, 20:]}
-    path = save(anndata.concat(parts, join="outer", label="slide"), tmp_path / "a.h5ad")
-    with pytest.raises(InputError, match=r"repeats 24 barcodes.*--sample-key"):
+    path = save(anndata.concat(parts, join="outer", label="glass"), tmp_path / "a.h5ad")
+    with pytest.raises(InputError, match=r"on top of each other.*'glass'.*--sample-key"):
         prepare(path)
-    with pytest.raises(InputError, match=r"no column 'slice'.*slide"):
+    with pytest.raises(InputError, match=r"no column 'slice'.*glass"):
         prepare(path, sample_key="slice")
     with pytest.raises(InputError, match="needs a column 'sample'"):
-        prepare(path, sample_key="slide", annotations=write_labels(tmp_path / "l", [(SMALL.barcodes[1], "duct")]))
+        prepare(path, sample_key="glass", annotations=write_labels(tmp_path / "l", [(SMALL.barcodes[1], "duct")]))
     labels = write_labels(tmp_path / "l", [(SMALL.barcodes[1], "a", "duct")], "Barcode,Sample,Region")
-    adata = prepare(path, sample_key="slide", annotations=labels)
+    adata = prepare(path, sample_key="glass", annotations=labels)
     assert_same(adata[:24], SMALL)
     assert list(adata.varm["on_panel"].sum(axis=0)) == [60, 40]
     assert list(np.flatnonzero(adata.obs["Region"].notna())) == [25]

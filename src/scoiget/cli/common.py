@@ -54,7 +54,7 @@ def build_option(option: Option, *, per_input: bool = False) -> Callable[[Callba
         default=() if each else option.default,
         multiple=each or option.repeated,
         show_default=option.default not in (None, ()),
-        help=option.help + (" Give it once for each input." if each else ""),
+        help=option.help + (" Give it once for each input, with - for none." if each else ""),
     )
 
 

@@ -15,7 +15,7 @@ from scoiget.cli.common import PATH, list_paths, output_option, stage_options
 def prepare(source: Path, output: Path, **options: Any) -> None:
     """Stage 1: read one input, filter its spots and place its genes.
 
-    INPUT is a Space Ranger folder, archive or matrix, an h5ad, or a SpatialData store.
+    INPUT is a Space Ranger folder, archive or matrix, a table of counts, an h5ad, or a SpatialData store.
     """
     from scoiget.io.output import check_file
     from scoiget.io.result import write_result

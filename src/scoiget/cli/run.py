@@ -16,7 +16,7 @@ from scoiget.cli.startup import hide_modules
 def run(inputs: tuple[Path, ...], outdir: Path, **options: Any) -> None:
     """Run the whole analysis on the sections of one patient.
 
-    Each INPUT is a Space Ranger folder, archive or matrix, an h5ad, or a SpatialData store.
+    Each INPUT is a Space Ranger folder, archive or matrix, a table of counts, an h5ad, or a SpatialData store.
     """
     from scoiget.stages import run as stage
     from scoiget.stages.summary import describe_result

@@ -16,8 +16,10 @@ from scoiget.genome.mask import mask_genes
 
 ENSEMBL_ID = r"(?P<id>ENS[A-Z]{0,4}G\d{11})"  # found anywhere in a name, so prefixes and versions don't matter
 ID_PREFIX = {"human": "ENSG", "mouse": "ENSMUSG"}
-# A reference of two genomes pads their names to one length: GRCh38_TP53 and mm10___Trp53.
-GENOME_PREFIX = re.compile(r"((?:GRCh3[78]|hg19|hg38|GRCm3[89]|mm10|mm39)[^_]*)_+", re.IGNORECASE)
+# A reference of two genomes pads their names to one length: GRCh38_TP53 and mm10___Trp53. Seurat turns the
+# underscores into hyphens, and R's tables turn those into dots.
+GENOME_PREFIX = re.compile(r"(?i)((?:GRCh3[78]|hg19|hg38|GRCm3[89]|mm10|mm39)(?:[^_]*(?=_)|[-.]20\d\d[-.]A)?)[-._]+")
+MIN_SPECIES_SHARE = 0.05  # of the features; fewer are transgenes or strays
 MIN_HUMAN_SHARE = 0.01  # of the counts, in a reference of two genomes: in a xenograft the tumor is the human part
 BUILD_MARGIN = 0.01  # GRCh37 is chosen over GRCh38 only if it matches this much more of the features
 CASE_WEIGHT = 0.05  # letter case (TP53, Trp53) decides the species only where the names themselves don't
@@ -48,7 +50,7 @@ def parse_features(features: pd.DataFrame) -> pd.DataFrame:
     """Take genome prefixes off `id` and `name`, and add `ensembl` and `species` ("" where the file doesn't say)."""
     ids, names, labels = (features[column].tolist() for column in ("id", "name", "genome"))
     for row, (name, label) in enumerate(zip(names, labels, strict=True)):
-        if "_" in name and (match := GENOME_PREFIX.match(name) or re.match(f"({re.escape(label)})_+", name)):
+        if match := GENOME_PREFIX.match(name) or ("_" in name and re.match(f"({re.escape(label)})_+", name)):
             names[row], ids[row], labels[row] = name[match.end() :], ids[row].removeprefix(match[0]), match[1]
     both = pa.array([f"{gene_id} {name}".upper() for gene_id, name in zip(ids, names, strict=True)], pa.string())
     ensembl = pc.struct_field(pc.extract_regex(both, ENSEMBL_ID), "id").fill_null("").to_pylist()
@@ -59,6 +61,28 @@ def parse_features(features: pd.DataFrame) -> pd.DataFrame:
     ]
     columns = {"id": ids, "name": names, "genome": labels, "ensembl": ensembl, "species": species}
     return pd.DataFrame(columns, dtype=object)
+
+
+def tell_species(features: pd.DataFrame) -> pd.DataFrame:
+    """Fill in the `species` of parsed features that mix human and mouse symbols, which differ only in letter case."""
+    names, unknown = features["name"], features["species"] == ""
+    upper = names.str.fullmatch(r"[^a-z]*|C\w+orf\d+.*")
+    if not (unknown & upper).any() or not (unknown & ~upper).any():
+        return features
+    in_human, in_mouse = (names.isin(load_genes(genome)["symbol"]) for genome in ("GRCh38", "GRCm38"))
+    sure = pd.Series(np.select([in_human & ~in_mouse, in_mouse & ~in_human], ["human", "mouse"], ""), names.index)
+    sure = sure.mask(~unknown, features["species"])
+    shares = {species: (sure == species).mean() for species in ID_PREFIX}
+    if min(shares.values()) < MIN_SPECIES_SHARE:
+        # A few genes in the other's case are misspelled, unless the gene is listed in its own case too.
+        twice = names.str.upper().duplicated(keep=False)
+        strays = unknown & twice & (sure == min(shares, key=shares.__getitem__))
+        return features.assign(species=features["species"].mask(strays, "other"))
+    # C3 and F2 are spelled alike in both. A reference lists one genome after the other, so their neighbors tell.
+    before, after = sure.mask(sure == "").ffill().bfill(), sure.mask(sure == "").bfill().ffill()
+    by_case = pd.Series(np.where(upper, "human", "mouse"), names.index)
+    by_case = by_case.mask(upper & in_mouse, before.where(before == after, "other"))
+    return features.assign(species=sure.mask(sure == "", by_case))
 
 
 def match_features(features: pd.DataFrame, annotation: Annotation) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Tar and zip archives. Only regular files are unpacked, and only inside the folder given."""
 
-import lzma
 import re
 import shutil
 import stat
@@ -14,11 +13,12 @@ from typing import IO, Any
 
 from scoiget.errors import InputError
 from scoiget.io.section import reading
-from scoiget.io.tables import starts_with
+from scoiget.io.tables import open_bytes, starts_with
 
 MAX_UNPACKED_BYTES = 50 * 10**9
 MAX_MEMBERS = 500_000
-MAGIC = (b"PK\x03\x04", b"\x1f\x8b", b"BZh", b"\xfd7zXZ")  # zip, and the compressions of tar
+ZIP_MAGIC = b"PK\x03\x04"
+ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
 # Reads, full-size images and viewers' files: most of a run's bytes, and never used here.
 UNUSED = re.compile(
     r"\.(bam|bai|cram|cloupe|tiff?|btf|html|fastq\.gz)$|(molecule_info|feature_slice|probe_bc_matrix)\.h5$"
@@ -29,30 +29,27 @@ Member = tuple[str, int, Callable[[], Any] | None]  # name, size, and how to ope
 
 
 def is_archive(path: Path) -> bool:
-    with path.open("rb") as stream:
+    with open_bytes(path) as stream:
         start = stream.read(262)
-    return start.startswith(MAGIC) or start[257:] == b"ustar"
+    return start.startswith(ZIP_MAGIC) or start[257:] == b"ustar"
 
 
 def unpack(path: Path, scratch: Path) -> Path:
     """Unpack an archive into a new folder in `scratch`, and return that folder."""
     folder = Path(tempfile.mkdtemp(dir=scratch))
-    members = _list_zip(path) if starts_with(path, MAGIC[0]) else _list_tar(path)
+    members = _list_zip(path) if starts_with(path, ZIP_MAGIC) else _list_tar(path)
     total = 0
     with reading(path, "a tar or zip archive"):
-        try:
-            for count, (name, size, open_member) in enumerate(members, 1):
-                total += size
-                _check_limits(path, total, count)
-                relative = PurePosixPath(name.replace("\\", "/"))
-                if relative.is_absolute() or ".." in relative.parts:
-                    raise InputError(f"{path} holds {name!r}, a path outside the archive. Pack it with relative paths.")
-                if open_member is not None and not UNUSED.search(str(relative)):
-                    if size > shutil.disk_usage(folder).free:
-                        raise InputError(f"There is no room to unpack {path}. Set TMPDIR to a larger disk.")
-                    _write(open_member(), folder / relative)
-        except (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError) as error:
-            raise ValueError(error) from error
+        for count, (name, size, open_member) in enumerate(members, 1):
+            total += size
+            _check_limits(path, total, count)
+            relative = PurePosixPath(name.replace("\\", "/"))
+            if relative.is_absolute() or ".." in relative.parts:
+                raise InputError(f"{path} holds {name!r}, a path outside the archive. Pack it with relative paths.")
+            if open_member is not None and not UNUSED.search(str(relative)):
+                if size > shutil.disk_usage(folder).free:
+                    raise InputError(f"There is no room to unpack {path}. Set TMPDIR to a larger disk.")
+                _write(open_member(), folder / relative)
     return folder
 
 
@@ -74,6 +71,8 @@ def _list_zip(path: Path) -> Iterator[Member]:
     with zipfile.ZipFile(path) as archive:
         _check_limits(path, sum(member.file_size for member in archive.infolist()), len(archive.infolist()))
         for member in archive.infolist():
+            if member.flag_bits & 1 or member.compress_type not in ZIP_METHODS:
+                raise InputError(f"{path} has a password or an unusual compression. Unpack it, or pack it as tar.gz.")
             regular = not member.filename.endswith(("/", "\\")) and not stat.S_ISLNK(member.external_attr >> 16)
             yield member.filename, member.file_size, partial(archive.open, member) if regular else None
 

@@ -1,6 +1,5 @@
-"""Opens one input, whatever its form: a Space Ranger folder, a matrix, an h5ad, a SpatialData store or an archive."""
+"""Opens one input, whatever its form: a Space Ranger folder, a matrix, a table, an AnnData or an archive."""
 
-import json
 import re
 import tempfile
 from contextlib import suppress
@@ -9,26 +8,30 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pandas as pd
-from PIL import Image
+from anndata import AnnData
 
 from scoiget.errors import InputError
 from scoiget.io.archive import is_archive, unpack
-from scoiget.io.barcodes import HD_BIN, HD_CELL, VISIUM, extract_numbers, match_barcodes
-from scoiget.io.h5ad import read_h5ad, read_zarr
-from scoiget.io.image import RESOLUTIONS, make_picture
-from scoiget.io.locate import POSITIONS, find_companion, find_matrix, find_raw, is_raw, list_spatial_folders
-from scoiget.io.positions import read_positions
-from scoiget.io.section import DAMAGE, Section, reading
-from scoiget.io.tables import open_bytes, open_text
+from scoiget.io.barcodes import VISIUM, match_barcodes
+from scoiget.io.count_table import read_count_table
+from scoiget.io.foreign import refuse_foreign
+from scoiget.io.h5ad import IN_MEMORY, read_anndata, read_h5ad, read_zarr
+from scoiget.io.locate import find_matrix, find_raw
+from scoiget.io.section import FORMS, Section, reading
+from scoiget.io.spatial import add_positions
+from scoiget.io.tables import open_bytes
 from scoiget.io.tenx import read_tenx_h5, read_tenx_mtx
 
 MAX_NESTING = 3  # an archive of a download that is itself made of archives
 
 
-def read_section(path: Path, *, hd_bin: str | None = None, positions: Path | None = None) -> Section:
-    """Read the counts at a path, with the positions and image that belong to them."""
-    for given in filter(None, (path, positions)):
-        if not (given.is_file() or given.is_dir()):
+def read_section(source: Path | AnnData, *, hd_bin: str | None = None, positions: Path | None = None) -> Section:
+    """Read the counts of an input, with the positions and image that belong to them.
+
+    `positions` is their file, or Space Ranger's `spatial` folder, packed or not.
+    """
+    for given in (source, positions):
+        if isinstance(given, Path) and not (given.is_file() or given.is_dir()):
             raise InputError(f"{given} does not exist. Check the path.")
     unpacked: dict[Path, Path] = {}
 
@@ -37,22 +40,36 @@ def read_section(path: Path, *, hd_bin: str | None = None, positions: Path | Non
             text = text.replace(str(folder), str(archive))
         return text
 
-    with tempfile.TemporaryDirectory(prefix="scoiget-") as scratch:
+    with tempfile.TemporaryDirectory(prefix="scoiget-") as folder:
         try:
-            with reading(path, "a section"):
-                matrix = _descend(path, hd_bin, Path(scratch), unpacked)
-                section, standalone = _read_matrix(matrix)
-                if not len(section.barcodes):
-                    raise InputError(f"{matrix} has no spots. Check that Space Ranger found tissue.")
-                # A matrix that is linked to, or was packed alone, has its `spatial` folder beside the original.
-                places = [matrix, *(archive for archive in unpacked.values() if "_matrix." in archive.name)]
-                beside = [] if standalone else [form for p in places for form in (p.absolute(), p.resolve())]
-                _add_positions(section, positions, beside, Path(scratch))
-                if not standalone and section.xy is not None:
-                    _add_off_tissue(section)
+            with reading(source if isinstance(source, Path) else IN_MEMORY, "a section"):
+                section = _open(source, hd_bin, positions, Path(folder), unpacked)
         except InputError as error:
             raise InputError(name_for_user(str(error))) from error.__cause__
     section.path = Path(name_for_user(str(section.path)))
+    return section
+
+
+def _open(
+    source: Path | AnnData, hd_bin: str | None, positions: Path | None, scratch: Path, unpacked: dict[Path, Path]
+) -> Section:
+    if isinstance(source, Path):
+        section, standalone = _read_matrix(_descend(source, hd_bin, scratch, unpacked))
+    else:
+        section, standalone = read_anndata(source), True
+    if not len(section.barcodes):
+        raise InputError(f"{section.path} has no spots. Check that Space Ranger found tissue.")
+    # A matrix that is linked to, or was packed alone, has its `spatial` folder beside the original.
+    places = [section.path, *(archive for archive in unpacked.values() if "_matrix." in archive.name)]
+    beside = [] if standalone else [form for p in places for form in (p.absolute(), p.resolve())]
+    if positions is not None and positions.is_file():
+        with reading(positions, "a file of positions"):
+            if is_archive(positions):
+                unpacked[folder := unpack(positions, scratch)] = positions
+                positions = folder
+    add_positions(section, positions, beside, scratch)
+    if not standalone and section.xy is not None:
+        _add_off_tissue(section)
     return section
 
 
@@ -60,11 +77,12 @@ def _descend(path: Path, hd_bin: str | None, scratch: Path, unpacked: dict[Path,
     """Follow folders and archives down to a matrix, noting which archive each unpacked folder came from."""
     while True:
         path = find_matrix(path, hd_bin) if path.is_dir() else path
-        if path.is_dir() or ".mtx" in path.name or not is_archive(path):
+        if path.is_dir() or ".mtx" in path.name:
             return path
-        with open_bytes(path) as stream:
-            if stream.read(4) == b"\x89HDF":
-                raise InputError(f"{path} is a gzipped HDF5 file. Unpack it with gunzip first.")
+        with reading(path, "a section"):
+            refuse_foreign(path)
+            if not is_archive(path):
+                return path
         if len(unpacked) == MAX_NESTING:
             raise InputError(f"{path} lies in {MAX_NESTING} archives, one inside the other. Unpack them first.")
         folder = unpack(path, scratch)
@@ -79,10 +97,10 @@ def _read_matrix(path: Path) -> tuple[Section, bool]:
     if ".mtx" in path.name:
         return read_tenx_mtx(path), False
     if not h5py.is_hdf5(path):
-        raise InputError(
-            f"{path} is {'not a count matrix' if path.stat().st_size else 'empty'}. Give a Space Ranger folder, "
-            "its filtered_feature_bc_matrix.h5, a tar or zip archive of it, or an h5ad file."
-        )
+        with open_bytes(path) as stream:
+            if b"\0" in (start := stream.read(1024)) and not start.startswith((b"\xff\xfe", b"\xfe\xff")):
+                raise InputError(f"{path} is of an unknown kind: it starts with {start[:8]!r}. Give {FORMS}.")
+        return read_count_table(path), False
     with reading(path, "an HDF5 file"), h5py.File(path) as file:
         # On a shared server, such a link would let an upload read other people's files.
         names: list[str] = []
@@ -101,39 +119,6 @@ def _leads_outside(file: h5py.File, name: str) -> bool:
     return isinstance(item, h5py.Dataset) and bool(item.external or item.is_virtual)
 
 
-def _add_positions(section: Section, positions: Path | None, matrices: list[Path], scratch: Path) -> None:
-    first = section.barcodes[0].as_py()
-    pattern = r"cell_segmentations\.geojson" if re.match(HD_CELL, first) else POSITIONS
-    for matrix in dict.fromkeys(matrices):
-        folders = list_spatial_folders(matrix, scratch)
-        found = find_companion(matrix, pattern, folders=folders)
-        if found and not positions:
-            positions = found
-        if found and found.samefile(positions or found):
-            _add_image(section, matrix, folders)
-            break
-    if positions is not None:
-        # A raw matrix has barcodes that were never placed, and a cropped slide has cells that lost their outline.
-        complete = not (is_raw(section.path) or re.match(HD_CELL, first))
-        section.xy, section.in_tissue = read_positions(positions, section.barcodes, complete=complete)
-        if unplaced := np.isnan(section.xy[:, 0]).sum():
-            section.warnings.append(
-                f"{positions.name} has no position for {unplaced:,} of {len(section.xy):,} barcodes, left out."
-            )
-        elif "filtered_" in "/".join(section.path.parts[-2:]) and section.in_tissue.mean() < 0.99:
-            section.warnings.append(
-                f"{positions.name} puts {(~section.in_tissue).sum():,} spots of the filtered matrix off the tissue, "
-                "and they were left out. Check that it belongs to this section."
-            )
-        if matrices and not re.match(f"{HD_BIN}|{HD_CELL}", first):
-            _split_aggregate(section)
-    elif section.xy is None and re.match(HD_BIN, first):
-        grid = extract_numbers(section.barcodes, HD_BIN, "um", "col", "row").astype(np.float64)
-        section.xy = np.where(grid[:, :1] > 0, grid[:, :1] * grid[:, 1:], np.nan)
-        section.images.clear()
-        section.warnings.append(f"{section.path.name} has no positions, so they were taken from its barcodes, in um.")
-
-
 def _add_off_tissue(section: Section) -> None:
     """Take the counts off the tissue from the raw matrix, if it lies beside a Visium section's filtered one."""
     raw_path = find_raw(section.path) if re.match(VISIUM, section.barcodes[0].as_py()) else None
@@ -145,28 +130,3 @@ def _add_off_tissue(section: Section) -> None:
         if off.any() and (~off).sum() == len(section.barcodes):
             means = pd.Series(np.ravel(raw.counts[off].sum(axis=0)) / off.sum()).groupby(raw.features["id"]).mean()
             section.off_tissue_means = means.reindex(section.features["id"], fill_value=0).to_numpy()
-
-
-def _split_aggregate(section: Section) -> None:
-    """`spaceranger aggr` joins sections in one matrix, and numbers them at the end of the barcodes."""
-    numbers = extract_numbers(section.barcodes, r"^[ACGT]+-(?P<library>\d{1,4})$", "library")[:, 0]
-    if 0 < numbers.min() < numbers.max():
-        section.labels = pd.DataFrame({"sample": pd.Categorical(numbers)})
-
-
-def _add_image(section: Section, matrix: Path, folders: list[Path]) -> None:
-    scalefactors = find_companion(matrix, r"scalefactors_json\.json", folders=folders)
-    # Visium HD's bin folders hold only links to the images in outs/spatial.
-    outs = [parent.parent for parent in matrix.parents[:3] if parent.name in ("binned_outputs", "segmented_outputs")]
-    folders = [*folders, *(folder / "spatial" for folder in outs if (folder / "spatial").is_dir())]
-    for resolution in RESOLUTIONS:
-        path = find_companion(matrix, rf"tissue_{resolution}_image\.(?:png|jpg)", folders=folders)
-        if path is None or scalefactors is None:
-            continue
-        try:
-            with open_text(scalefactors) as text, open_bytes(path) as stream:
-                image = Image.open(stream, formats=["PNG", "JPEG"])
-                section.images[""] = make_picture(image, json.load(text), resolution)
-            return
-        except (*DAMAGE, SyntaxError, Image.DecompressionBombError):
-            section.warnings.append(f"{path.name} or its scale factor cannot be read, and was not used.")

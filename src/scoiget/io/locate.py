@@ -9,6 +9,8 @@ from pathlib import Path
 
 from scoiget.errors import InputError
 from scoiget.io.archive import unpack
+from scoiget.io.count_table import is_wide
+from scoiget.io.section import FORMS
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +26,8 @@ CANDIDATES = (
     r"(?!.*(?:molecule_info|feature_slice|probe_bc_matrix)).*\.h5",
     rf"(?!.*(?:spatial|analysis)\.).*{ARCHIVE}",
 )
-POSITIONS = r"tissue_positions(?:_list)?\.(?:parquet|csv|tsv|txt)"
+TABLE = r"\.(?:tsv|csv|txt|tab|matrix)(?:\.gz)?"
+POSITIONS = r"(?:tissue_positions(?:_list)?|selection)\.(?:parquet|csv|tsv|txt)"
 
 
 def is_zarr(path: Path) -> bool:
@@ -38,7 +41,7 @@ def name_section(path: Path) -> str:
     if parts[-2:-1] == ("tables",) and is_zarr(path):
         parts = parts[:-2]
     for part in reversed(parts):
-        stem = re.sub(rf"(?:\.(?:h5ad|h5|zarr|dat|mtx|mtx\.gz))?(?:{ARCHIVE})?$", "", part, flags=re.IGNORECASE)
+        stem = re.sub(rf"(?:\.(?:h5ad|h5|zarr|dat|mtx|mtx\.gz)|{TABLE})?(?:{ARCHIVE})?$", "", part, flags=re.IGNORECASE)
         if name := re.sub(standard, "", stem):
             return name
     return "section"
@@ -51,11 +54,11 @@ def find_matrix(folder: Path, hd_bin: str | None) -> Path:
         [path for path in files if re.fullmatch(pattern, path.name) or (is_zarr(path) and "zarr" in pattern)]
         for pattern in CANDIDATES
     )
-    found = next(filter(None, tiers), None)
+    found = next(filter(None, tiers), None) or [p for p in files if re.search(f"{TABLE}$", p.name) and is_wide(p)]
     if not found:
         raise InputError(
-            f"{folder} holds no count matrix. Give Space Ranger's outs folder (with filtered_feature_bc_matrix.h5), "
-            "an archive of it, an h5ad file or a SpatialData store."
+            f"{folder} holds no count matrix; it has {', '.join(path.name for path in files[:6]) or 'no file'}. "
+            f"Give {FORMS}."
         )
     runs: dict[Path, list[Path]] = {}
     for path in found:
@@ -91,7 +94,8 @@ def find_companion(matrix: Path, pattern: str, *, folders: list[Path]) -> Path |
         for path in sorted(folder.iterdir()):
             if (match := re.fullmatch(rf"((?!\.).*?|){pattern}(?:\.gz)?", path.name)) and path.is_file():
                 found.setdefault(_trim(match[1]), path)
-    if prefix in found or not found:
+    # A loose table may lie among any other files.
+    if prefix in found or not found or re.search(f"{TABLE}$", matrix.name):
         return found.get(prefix)
     # Visium sections share barcodes, so another section's positions would fit and be wrong.
     others = _list_prefixes(home) - {prefix}
@@ -133,7 +137,9 @@ def _find_home(matrix: Path) -> tuple[Path, str]:
     """The folder that a matrix's `spatial` folder lies in, and the sample prefix on its file names."""
     if ".mtx" in matrix.name and re.fullmatch(f".*{MATRIX_NAME}", matrix.parent.name):
         matrix = matrix.parent
-    match = re.match(rf"(.*?)(?:{MATRIX_NAME}|matrix\.mtx|binned_outputs|segmented_outputs|\.h5$)", matrix.name)
+    match = re.match(
+        rf"(.*?)(?:{MATRIX_NAME}|matrix\.mtx|binned_outputs|segmented_outputs|\.h5$|{TABLE}$)", matrix.name
+    )
     return matrix.parent, _trim(match[1]) if match else matrix.name
 
 

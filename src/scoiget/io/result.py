@@ -31,17 +31,22 @@ def write_result(adata: AnnData, path: PathLike, *, compress: bool = False) -> N
             del file["raw"]  # written as a null, which older readers refuse
 
 
-def read_result(path: PathLike) -> AnnData:
-    """Read what a stage wrote, given the file or the result folder that holds scoiget.h5ad."""
+def read_result(path: PathLike | AnnData) -> AnnData:
+    """Read what a stage wrote, given the file, the result folder that holds scoiget.h5ad, or what anndata read."""
+    if isinstance(path, AnnData):
+        if "scoiget" not in path.uns:
+            raise InputError("This AnnData was not written by scoiget. Start with `run` or `prepare`.")
+        restore(path)
+        return path
     path = locate_result(path)
     try:
+        if not h5py.is_hdf5(path):
+            raise InputError(f"{path} is not an h5ad file. Give the file that `scoiget run` or the last stage wrote.")
         with h5py.File(path) as file:
             _check_format(file, path)
         adata = anndata.read_h5ad(path)
     except (OSError, KeyError, RuntimeError) as error:
-        raise InputError(
-            f"{path} is damaged or is not an h5ad file ({error}). Give the file that the previous stage wrote."
-        ) from error
+        raise InputError(f"{path} is damaged ({error}). Copy it again, or repeat the stage that wrote it.") from error
     restore(adata)
     return adata
 

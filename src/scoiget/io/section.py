@@ -1,7 +1,10 @@
 """What every reader returns, and the checks and limits that they share."""
 
 import errno
+import lzma
 import os
+import tarfile
+import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -20,26 +23,23 @@ from scoiget.io.image import Picture
 MAX_SPOTS = 50_000_000  # a 6.5 mm slide has 11 million bins of 2 um, an 11 mm slide about 30 million
 MAX_FEATURES = 500_000
 MAX_NONZEROS = 2**31 - 1  # what 32-bit indices can address
-MAX_COUNT = 10_000_000  # of one gene in one spot
-COUNT_TOLERANCE = 1e-3  # counts that were logged and restored miss whole numbers by less
 BLOCK = 1 << 22  # values handled at once, so that no temporary array is the size of the matrix
 
-# What HDF5, zarr, Arrow, zlib and the JSON and Matrix Market parsers raise on damaged bytes.
+# What HDF5, zarr, Arrow, the unpackers and the JSON and Matrix Market parsers raise on damaged bytes.
 DAMAGE = (
     OSError,
     EOFError,
-    LookupError,
     ValueError,
-    TypeError,
-    AttributeError,
     RuntimeError,
     OverflowError,
     zlib.error,
+    lzma.LZMAError,
+    tarfile.TarError,
+    zipfile.BadZipFile,
 )
-
-
-class NotCountsError(InputError):
-    """A sound matrix whose values are not raw counts; another layer of the file may hold them."""
+# What a reader meets in a sound file that lacks a part, or holds it in another form.
+UNEXPECTED = (LookupError, TypeError, AttributeError)
+FORMS = "a Space Ranger folder, its filtered_feature_bc_matrix.h5, an h5ad, a table of counts, or a tar or zip of one"
 
 
 @dataclass
@@ -57,6 +57,9 @@ class Section:
     sample_key: str = "sample"  # the column of `labels` that names sections, if present
     images: dict[str, Picture] = field(default_factory=dict)  # by library name
     probe_panel: bool = False
+    from_tissue: bool = False  # the file says that it is spatial, whether or not it has positions
+    whole: bool = False  # it is Space Ranger's own, so it lists every spot on the tissue
+    variable_only: bool = False  # the file says that each of its genes was chosen as variable
     warnings: list[str] = field(default_factory=list)
 
 
@@ -69,11 +72,19 @@ def reading(path: Path, kind: str) -> Iterator[None]:
         raise
     except MemoryError:
         raise InputError(f"There is not enough memory to read {path}. Allow more, or use larger bins.") from None
+    except UNEXPECTED as error:
+        raise InputError(
+            f"{path} is not laid out as {kind} usually is ({_describe(error)}). Save it again with a current release "
+            "of the program that wrote it, or give that program's original output."
+        ) from error
     except DAMAGE as error:
         if isinstance(error, OSError) and error.errno in (errno.EACCES, errno.EISDIR, errno.ENOSPC, errno.EDQUOT):
             raise InputError(f"Cannot read {path}: {os.strerror(error.errno)}.") from error
-        cause = str(error).partition("\n")[0][:160]
-        raise InputError(f"{path} is damaged or is not {kind} ({cause}). Copy or download it again.") from error
+        raise InputError(f"{path} is damaged ({_describe(error)}). Copy or download it again.") from error
+
+
+def _describe(error: Exception) -> str:
+    return str(error).partition("\n")[0][:160]
 
 
 def check_size(path: Path, *, spots: int = 0, features: int = 0, nonzeros: int = 0) -> None:
@@ -85,50 +96,6 @@ def check_size(path: Path, *, spots: int = 0, features: int = 0, nonzeros: int =
     ]:
         if found > limit:
             raise InputError(f"{path} has {found:,} {noun}, and the limit is {limit:,}. Give a filtered matrix.")
-
-
-def read_counts(values: Any, path: Path) -> np.ndarray:
-    """Read a one-dimensional array, in memory or on disk, as int32, refusing whatever is not a raw count."""
-    counts = np.empty(values.shape[0], np.int32)
-    for start in range(0, len(counts), BLOCK):
-        block = np.asarray(values[start : start + BLOCK])
-        low, high = float(block.min()), float(block.max())
-        if not np.isfinite([low, high]).all():
-            raise NotCountsError(f"{path} has missing or infinite counts. Give the raw counts, with 0 for none.")
-        if low < 0:
-            raise NotCountsError(f"{path} has negative values, such as {low:.3g}. Give raw counts, not scaled ones.")
-        if high > MAX_COUNT:
-            raise NotCountsError(f"{path} has a count of {high:.3g}, more than a spot can hold. Give the raw counts.")
-        if block.dtype.kind == "f":
-            block, exact = np.rint(block), block
-            fractions = exact[np.abs(block - exact) > COUNT_TOLERANCE]
-            if fractions.size:
-                raise NotCountsError(
-                    f"{path} has values such as {fractions[0]:.4f}, so it is normalized or logged. Copy number needs "
-                    'raw counts: give the Space Ranger output, or an h5ad with them in layers["counts"].'
-                )
-        counts[start : start + BLOCK] = block
-    return counts
-
-
-def read_compressed(group: Any, shape: tuple[int, int], path: Path) -> sp.csr_matrix:
-    """Read the `data`, `indices` and `indptr` of an HDF5 or zarr group, where `indptr` runs over rows."""
-    stored, n_values = group["indices"], group["data"].shape[0]
-    check_size(path, nonzeros=n_values)
-    if stored.shape != (n_values,) or group["indptr"].shape != (shape[0] + 1,):
-        raise ValueError("the parts of the matrix differ in length")
-    # scipy trusts these indices: one out of range would crash it or write outside the matrix.
-    pointers = group["indptr"][:].astype(np.int64)
-    if pointers[0] != 0 or pointers[-1] != n_values or (np.diff(pointers) < 0).any():
-        raise ValueError("the matrix's row pointers are out of order")
-    counts = read_counts(group["data"], path)
-    indices = np.empty(n_values, np.int32)
-    for start in range(0, n_values, BLOCK):
-        block = stored[start : start + BLOCK]
-        if block.min() < 0 or block.max() >= shape[1]:
-            raise ValueError("an index points outside the matrix")
-        indices[start : start + BLOCK] = block
-    return sp.csr_matrix((counts, indices, pointers.astype(np.int32)), shape=shape)
 
 
 def tabulate_features(ids: Any, names: Any, *, genomes: Any = "", kinds: Any = "Gene Expression") -> pd.DataFrame:

@@ -1,16 +1,18 @@
 """The one reader of tables that people type or save. Every cell stays text until a caller asks for numbers."""
 
+import bz2
 import csv
 import gzip
 import io
+import lzma
 import re
 import zlib
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import BinaryIO, TextIO, cast
+from typing import BinaryIO, TextIO
 
 import numpy as np
 import pandas as pd
@@ -19,7 +21,7 @@ from scoiget.errors import InputError
 
 SEPARATORS = "\t;,| "  # on a tie the earlier wins: a table with semicolons may have decimal commas
 LAYOUT_LINES = 200  # the lines that decide the separator and the width
-GZIP_MAGIC = b"\x1f\x8b"
+UNPACKERS: dict[bytes, Callable] = {b"\x1f\x8b": gzip.open, b"BZh91AY": bz2.open, b"\xfd7zXZ": lzma.open}
 MISSING = ("", "na", "nan", "n/a", "#n/a", "null", "none", "-", ".")
 
 
@@ -30,8 +32,8 @@ def starts_with(path: Path, magic: bytes) -> bool:
 
 
 def open_bytes(path: Path) -> BinaryIO:
-    """Open a file, gzipped or not."""
-    return cast(BinaryIO, gzip.open(path) if starts_with(path, GZIP_MAGIC) else path.open("rb"))
+    """Open a file, compressed or not."""
+    return next((unpack for magic, unpack in UNPACKERS.items() if starts_with(path, magic)), open)(path, "rb")
 
 
 @contextmanager
@@ -43,7 +45,7 @@ def open_text(path: str | Path) -> Iterator[TextIO]:
             yield stream
     except UnicodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
-    except (OSError, EOFError, zlib.error, csv.Error) as error:
+    except (OSError, EOFError, zlib.error, lzma.LZMAError, csv.Error) as error:
         cause = getattr(error, "strerror", None) or error
         raise InputError(f"Cannot read {path}: {cause}. Check the path, and that the file is whole.") from None
 

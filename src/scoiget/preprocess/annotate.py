@@ -5,6 +5,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from scoiget.errors import InputError
+from scoiget.genome.atlas import load_atlas
 from scoiget.genome.genes import SPECIES, resolve_genome
 from scoiget.genome.match import (
     Annotation,
@@ -13,19 +14,23 @@ from scoiget.genome.match import (
     load_annotation,
     match_features,
     parse_features,
+    tell_species,
 )
 from scoiget.io.section import BLOCK, Section
 from scoiget.preprocess.qc import sum_rows
 
 MIN_MATCH = 0.2  # below this share of the features the genome is wrong
 GOOD_MATCH = 0.7  # standard references match above 0.95
+STEADY_GENES = 1000  # the atlas's genes that are high in nearly every cell type
+MIN_STEADY_SHARE = 0.5
+JUDGED_GENES = range(200, 9000)  # a longer list is whole enough, and a shorter one is too little data in any case
 
 
 def annotate_features(
     section: Section, *, genome: str | None = None, custom: Annotation | None = None
 ) -> tuple[Annotation, np.ndarray, float]:
     """Return the annotation used, each feature's row in it (or -1), and the share of features that matched."""
-    features = parse_features(section.features)[section.features["usable"].to_numpy()]
+    features = tell_species(parse_features(section.features)[section.features["usable"].to_numpy()])
     if features.empty:
         raise InputError(f"{section.path} has no Gene Expression features. Give the matrix of gene counts.")
     genome = None if custom or genome is None else resolve_genome(genome)
@@ -66,6 +71,23 @@ def _check_match(section: Section, features: pd.DataFrame, found: np.ndarray, na
     if share < MIN_MATCH:
         raise InputError(text + remedy)
     section.warnings.append(text.replace(str(section.path), section.path.name) + remedy)
+
+
+def check_gene_list(section: Section, genes: pd.DataFrame) -> None:
+    """Copy number shows best in the genes that every cell expresses, which a choice of variable genes leaves out."""
+    if len(genes) not in JUDGED_GENES or (genes["human_id"] == "").all():
+        return
+    remedy = "Copy number needs all genes: give the matrix from before any were chosen."
+    if section.variable_only:
+        raise InputError(f"{section.path} is cut to its {len(genes):,} highly variable genes. {remedy}")
+    atlas = load_atlas()
+    steady = atlas.gene_ids[np.argsort(np.quantile(atlas.profiles, 0.1, axis=1))[-STEADY_GENES:]]
+    share = pd.Index(steady).isin(genes["human_id"]).mean()
+    if share < MIN_STEADY_SHARE:
+        section.warnings.append(
+            f"{section.path.name} has {len(genes):,} genes, and lacks {1 - share:.0%} of those that all cells express. "
+            f"It seems cut to highly variable genes, or to a targeted panel, so events will be missed. {remedy}"
+        )
 
 
 def move_columns(counts: sp.csr_matrix, targets: np.ndarray, n_columns: int) -> sp.csr_matrix:

@@ -6,13 +6,17 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import scipy.sparse as sp
 
 from scoiget.errors import InputError
-from scoiget.io.barcodes import HD_BIN, to_barcodes
+from scoiget.io.barcodes import HD_BIN, HD_CELL, extract_numbers, to_barcodes
 from scoiget.io.geojson import read_outlines
+from scoiget.io.labels import read_label_table, read_labels
+from scoiget.io.places import name_rows
 from scoiget.io.section import Section
 
+SPACE_RANGERS_OWN = r"(?:cell|nucleus)_segmentations\.geojson"
 BINS_AT_ONCE = 500_000  # each is a geometry object while it is tested
 
 
@@ -33,8 +37,11 @@ def assign_bins(xy: np.ndarray, polygons: np.ndarray) -> np.ndarray:
     return owners
 
 
-def sum_outlines(section: Section, path: Path) -> Section:
-    """Replace the bins by a row for each outline that covers any, named and placed like Space Ranger's cells."""
+def sum_outlines(section: Section, path: Path, *, annotations: Path | None = None) -> Section:
+    """Replace the bins by a row for each outline that covers any, named and placed like Space Ranger's cells.
+
+    The labels of `annotations` are carried over to them.
+    """
     import shapely
 
     if section.xy is None or not re.search(HD_BIN, section.barcodes[0].as_py()):
@@ -61,11 +68,36 @@ def sum_outlines(section: Section, path: Path) -> Section:
             "Check that they were drawn on the full-resolution image that Space Ranger was given."
         )
     members = sp.csr_matrix((np.ones(len(bins), np.int32), (rows, bins)), shape=(len(cells), len(owners)))
-    return replace(
+    summed = replace(
         section,
         counts=members @ section.counts,
         barcodes=to_barcodes(np.strings.mod("cellid_%09d-1", numbers[cells])),
         xy=shapely.get_coordinates(shapely.centroid(polygons[cells])),
         in_tissue=None,
         labels=pd.DataFrame(),
+        whole=False,
     )
+    if annotations:
+        summed.labels = _label_cells(annotations, summed, section.barcodes.take(bins), rows, path)
+    return summed
+
+
+def _label_cells(path: Path, cells: Section, bins: pa.Array, owners: np.ndarray, outlines: Path) -> pd.DataFrame:
+    """Label cells by the bins that they cover, of any size, or by their number in the outlines."""
+    names = name_rows(read_label_table(path, cells.barcodes), cells.barcodes)[0]
+    if found := re.search(HD_BIN, names.iloc[0]):
+        grid = extract_numbers(bins, HD_BIN, "um", "row", "col")
+        places = pd.DataFrame((grid[:, 1:] + 0.5) * grid[:, :1]).groupby(owners).mean() // int(found["um"])
+        barcodes = [f"s_{found['um']}um_{row:05.0f}_{col:05.0f}-1" for row, col in places.to_numpy()]
+    elif re.search(HD_CELL, names.iloc[0]) and not re.search(SPACE_RANGERS_OWN, outlines.name):
+        raise InputError(
+            f"{path} names cells as Space Ranger numbers its own, and those of --outlines have other numbers, so they "
+            "would match at random. Give labels of bins, which are matched by place; or name each cell by its plain "
+            f"number in {outlines.name}, such as 17."
+        )
+    elif names.str.isdecimal().all():
+        barcodes = list(extract_numbers(cells.barcodes, HD_CELL, "id")[:, 0].astype(str))
+    else:
+        barcodes = cells.barcodes.to_pylist()
+    one = pd.Categorical.from_codes(np.zeros(len(barcodes), int), [""])
+    return read_labels(path, replace(cells, barcodes=to_barcodes(barcodes)), one, checked=False)

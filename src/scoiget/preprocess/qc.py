@@ -44,6 +44,19 @@ def sort_spots(section: Section, codes: np.ndarray) -> np.ndarray:
     return order
 
 
+def take_rows(counts: sp.csr_matrix, rows: np.ndarray) -> sp.csr_matrix:
+    """Return these rows. If they are in order, the arrays of `counts` are reused, which saves a copy."""
+    if (np.diff(rows) <= 0).any():
+        return counts[rows]
+    if len(rows) < counts.shape[0]:
+        dropped = np.ones(counts.shape[0], bool)
+        dropped[rows] = False
+        counts.data[np.repeat(dropped, np.diff(counts.indptr))] = 0
+        counts.eliminate_zeros()
+    pointers = np.append(counts.indptr[rows], counts.indptr[-1])
+    return sp.csr_matrix((counts.data, counts.indices, pointers), shape=(len(rows), counts.shape[1]))
+
+
 def sum_rows(counts: sp.spmatrix, columns: np.ndarray | None = None) -> np.ndarray:
     """Row sums, over the flagged columns or all; in 32 bits where they fit, which saves a copy of the matrix."""
     bound = counts.data.sum(dtype=np.int64)

@@ -4,6 +4,7 @@ import logging
 import os
 import time
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -18,9 +19,10 @@ from scoiget.io.inputs import read_section
 from scoiget.io.labels import read_labels
 from scoiget.io.locate import name_section
 from scoiget.io.section import Section
-from scoiget.preprocess.annotate import annotate_features, move_columns
+from scoiget.preprocess.annotate import annotate_features, check_gene_list, move_columns
 from scoiget.preprocess.pseudocells import sum_outlines
-from scoiget.preprocess.qc import detect_probe_panels, find_panels, sort_spots, sum_rows, sum_sections
+from scoiget.preprocess.qc import detect_probe_panels, find_panels, sort_spots, sum_rows, sum_sections, take_rows
+from scoiget.preprocess.samples import MAX_SECTIONS, check_apart, find_sample_column
 from scoiget.result import Result, add_warning, get_record, record_stage
 from scoiget.stages.labels import convert_columns, list_annotations, to_text
 
@@ -31,13 +33,12 @@ AS_CELLS = (
     "has no positions, so it is treated as single cells, with neighbors by expression. "
     "If it is a tissue section, give them with --positions."
 )
-MAX_SECTIONS = 500
-ONES_EXPECTED_AMONG = 10_000  # nonzero values; most raw counts are 1
-MAX_STACKED_SHARE = 0.05  # of spots that lie exactly on another; more means sections that were not told apart
+
+Source: TypeAlias = str | os.PathLike[str] | AnnData
 
 
 def prepare(
-    path: str | os.PathLike[str],
+    path: Source,
     *,
     sample: str | None = None,
     sample_key: str | None = None,
@@ -49,7 +50,7 @@ def prepare(
     outlines: str | os.PathLike[str] | None = None,
     min_counts: int = options.MIN_COUNTS.default,
 ) -> AnnData:
-    """Read a Space Ranger folder, matrix, archive, h5ad or SpatialData store as raw counts of genes in genome order.
+    """Read a Space Ranger folder, matrix, table, archive, AnnData or SpatialData store as raw counts in genome order.
 
     Rows are the spots that pass QC, sorted by section and barcode. docs/inputs.md describes the formats and options.
     """
@@ -60,26 +61,27 @@ def prepare(
         raise InputError("--sample is empty. Give the section a name, or leave the option out.")
     custom = annotate_genes(read_gtf(Path(gtf)), genome=genome) if gtf else None
     size = hd_bin or ("2" if outlines else None)
-    section = read_section(Path(path), hd_bin=size, positions=Path(positions) if positions else None)
+    source = path if isinstance(path, AnnData) else Path(path)
+    section = read_section(source, hd_bin=size, positions=Path(positions) if positions else None)
     if outlines:
-        section = sum_outlines(section, Path(outlines))
-    samples = _name_sections(section, sample, sample_key, default=name_section(Path(path)))
+        section = sum_outlines(section, Path(outlines), annotations=Path(annotations) if annotations else None)
+    samples = _name_sections(section, sample, sample_key, default=_name_source(source))
     order = sort_spots(section, samples.codes)
     labels = convert_columns(section.labels)
-    if annotations:
-        table, doubts = read_labels(Path(annotations), section.barcodes, samples)
-        labels |= convert_columns(table)
-        section.warnings += doubts
+    if annotations and not outlines:
+        labels |= convert_columns(read_labels(Path(annotations), section, samples))
 
     annotation, rows, gene_match = annotate_features(section, genome=genome, custom=custom)
     used = np.unique(rows[rows >= 0])
     section.counts = move_columns(section.counts, np.where(rows >= 0, np.searchsorted(used, rows), -1), len(used))
+    check_gene_list(section, annotation.genes.iloc[used])
     sections = _list_sections(section, samples, order)
     _note_doubts(section, sections, hd_bin=None if outlines else hd_bin)
     sections["off_tissue_counts"] = _measure_off_tissue(section, samples, rows >= 0)
     order = _pass_spots(section, samples, sections, order, min_counts)
     adata = _assemble(section, samples, order, annotation.genes.iloc[used], labels)
-    _describe_sections(adata, section, sections.assign(source=str(path), gene_match=gene_match))
+    origin = str(section.path if isinstance(path, AnnData) else path)
+    _describe_sections(adata, section, sections.assign(source=origin, gene_match=gene_match))
 
     get_record(adata).update(genome=annotation.genome, species=annotation.species)
     get_record(adata)["annotations"] = list_annotations(adata.obs)
@@ -93,21 +95,25 @@ def prepare(
     return adata
 
 
+def _name_source(source: Source) -> str:
+    return "section" if isinstance(source, AnnData) else name_section(Path(source))
+
+
 def _name_sections(section: Section, sample: str | None, key: str | None, *, default: str) -> pd.Categorical:
     """Name each spot's section, from the file's own column if it has one; `sample` renames a lone section."""
     if key is not None and key not in section.labels:
         if columns := ", ".join(map(str, section.labels.columns)):
             raise InputError(f"{section.path} has no column {key!r} for --sample-key. It has: {columns}.")
         section.warnings.append(f"{section.path.name} has no columns for --sample-key, so it is one section.")
-    key = key or section.sample_key
-    if key in section.labels:
-        samples = to_text(section.labels.pop(key) if key == "sample" else section.labels[key])
+    column = section.labels[key] if key in section.labels else find_sample_column(section)
+    if column is not None:
+        samples = to_text(section.labels.pop("sample") if column.name == "sample" else column)
         if samples.isna().any() or "" in samples.categories:
-            raise InputError(f"Some spots of {section.path} have no value in {key!r}. Name every spot's section.")
+            raise InputError(f"Some spots of {section.path} have no {column.name!r}. Name every spot's section.")
         if len(samples.categories) > MAX_SECTIONS:
             raise InputError(
-                f"Column {key!r} of {section.path} names {len(samples.categories):,} sections, and the limit is "
-                f"{MAX_SECTIONS}. Give one patient at a time, or name another column with --sample-key."
+                f"Column {column.name!r} of {section.path} names {len(samples.categories):,} sections, and the limit "
+                f"is {MAX_SECTIONS}. Give one patient at a time, or name another column with --sample-key."
             )
         if len(samples.categories) > 1:
             return samples
@@ -128,10 +134,6 @@ def _note_doubts(section: Section, sections: pd.DataFrame, *, hd_bin: str | None
     held = {"cells" if np.isnan(um) else f"{um:.0f}" for um in hd["bin_um"]} - {hd_bin}
     if hd_bin and held:
         section.warnings.append(f"--hd-bin is {hd_bin}, but {section.path.name} holds those of --hd-bin {min(held)}.")
-    if section.counts.nnz > ONES_EXPECTED_AMONG and section.counts.data.min() > 1:
-        section.warnings.append(
-            f"{section.path.name} has no count of 1, so it looks normalized and rounded. Copy number needs raw counts."
-        )
 
 
 def _measure_off_tissue(section: Section, samples: pd.Categorical, known: np.ndarray) -> np.ndarray:
@@ -179,8 +181,7 @@ def _pass_spots(
 def _assemble(
     section: Section, samples: pd.Categorical, order: np.ndarray, genes: pd.DataFrame, labels: dict
 ) -> AnnData:
-    if not np.array_equal(order, np.arange(len(samples))):
-        section.counts = section.counts[order]
+    section.counts = take_rows(section.counts, order)
     var = genes.drop(columns="biotype").reset_index().set_index("symbol").rename_axis(None)
     var["chromosome"] = var["chromosome"].cat.remove_unused_categories()
     samples = samples[order].remove_unused_categories()
@@ -225,9 +226,9 @@ def _describe_sections(adata: AnnData, section: Section, sections: pd.DataFrame)
         images = dict(zip(names, images.values(), strict=True))
     Result(adata).images = {str(n): images[name]._asdict() for n, name in enumerate(names) if name in images}
     if "spatial" in adata.obsm and not sections["platform"].isin(HD_PLATFORMS).any():
-        stacked = pd.DataFrame(adata.obsm["spatial"]).assign(section=codes).duplicated().mean()
-        if stacked > MAX_STACKED_SHARE or len(images) > len(names):
+        check_apart(section, adata.obsm["spatial"], codes)
+        if len(images) > len(names) == 1:
             section.warnings.append(
-                f"{section.path.name} seems to hold several sections in one: spots lie on top of others, or it has "
-                "several images. If so, name their column with --sample-key."
+                f"{section.path.name} has several images, but was read as one section. If it holds several, name "
+                "their column with --sample-key."
             )

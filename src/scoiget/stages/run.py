@@ -13,9 +13,10 @@ from scoiget.options import OPTIONS, check_options, list_options
 from scoiget.stages.export import Writer, check_outdir, export
 from scoiget.stages.integrate import integrate
 from scoiget.stages.labels import find_labels
-from scoiget.stages.prepare import prepare
+from scoiget.stages.prepare import Source, prepare
 from scoiget.threads import limit_threads
 
+NONE = "-"  # the value of an option for an input that has none
 # Options that mean nothing without another.
 NEEDS = {
     "reference_key": ["reference_cat"],
@@ -28,16 +29,17 @@ NEEDS = {
 }
 
 
-def run(inputs: PathLike | Sequence[PathLike], outdir: PathLike, **options: Any) -> AnnData:
+def run(inputs: Source | Sequence[Source], outdir: PathLike, **options: Any) -> AnnData:
     """Analyze the sections of one patient, write the result into `outdir` and return it.
 
     The options are those of `scoiget run`, with underscores: `run(["a/outs", "b/outs"], "results", seed=1)`.
-    Those that describe an input, such as `sample` and `annotations`, are lists with an item for each input.
+    Those that describe an input, such as `sample` and `annotations`, are lists with an item for each input, which
+    may be None. An input is a path or an AnnData, which is left as it was.
     """
     sources = _to_list(inputs)
     values = _complete_options(options, n_inputs=len(sources))
     files = [path for name, value in values.items() if OPTIONS[name].kind == "file" for path in _to_list(value)]
-    protected = [*sources, *files]
+    protected = [path for path in (*sources, *files) if isinstance(path, str | os.PathLike)]
     check_outdir(outdir, report=values["report"], inputs=protected)
 
     with limit_threads(values["threads"]):
@@ -67,11 +69,16 @@ def run(inputs: PathLike | Sequence[PathLike], outdir: PathLike, **options: Any)
     return adata
 
 
-def read_inputs(inputs: PathLike | Sequence[PathLike], **options: Any) -> AnnData:
+def read_inputs(inputs: Source | Sequence[Source], **options: Any) -> AnnData:
     """Prepare each input and integrate them, with the options of `run`."""
     sources = _to_list(inputs)
     values = _complete_options(options, n_inputs=len(sources))
-    sections = [prepare(source, **_select(values, "prepare", index)) for index, source in enumerate(sources)]
+    sections = []
+    for index, source in enumerate(sources):
+        selected = _select(values, "prepare", index)
+        if isinstance(source, AnnData) and len(sources) > 1 and "sample" not in source.obs:
+            selected["sample"] = selected["sample"] or f"section{index + 1}"
+        sections.append(prepare(source, **selected))
     return integrate(sections, **_select(values, "integrate"))
 
 
@@ -84,10 +91,12 @@ def _complete_options(given: dict[str, Any], *, n_inputs: int) -> dict[str, Any]
     for name, option in OPTIONS.items():
         if option.per_input or option.repeated:
             values[name] = _to_list(values[name])
+        if option.per_input:
+            values[name] = [None if str(value) == NONE else value for value in values[name]]
         if option.per_input and len(values[name]) not in (0, n_inputs):
             raise InputError(
                 f"{option.flag} is given {len(values[name])} time(s) for {n_inputs} input(s). "
-                "Give it once for each input, in the same order."
+                f"Give it once for each input, in the same order, with {NONE} for one that has none."
             )
     for name, option in OPTIONS.items():
         for needed in NEEDS.get(name, ()):
@@ -127,4 +136,4 @@ def _read_side_inputs(values: dict[str, Any]) -> list[Writer]:
 def _to_list(value: Any) -> list[Any]:
     if value is None:
         return []
-    return [value] if isinstance(value, str | os.PathLike) else list(value)
+    return [value] if isinstance(value, str | os.PathLike | AnnData) else list(value)
