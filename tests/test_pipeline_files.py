@@ -8,9 +8,10 @@ import pytest
 import yaml
 
 from scoiget.cli import COMMANDS
+from scoiget.cohort.recurrence import COLUMNS as RECURRENT_COLUMNS
+from scoiget.cohort.tables import COLUMNS as COHORT_COLUMNS
 from scoiget.io.samplesheet import COLUMNS
 from scoiget.options import OPTIONS
-from scoiget.stages.cohort import COLUMNS as COHORT_COLUMNS
 
 CHECKOUT = Path(__file__).parents[1]
 TYPES = {"integer": "integer", "number": "number", "switch": "boolean"}  # any other kind is a string
@@ -56,6 +57,5 @@ def test_the_conda_lock_follows_the_runtime_lock(capsys):
     assert capsys.readouterr().out == read("locks/conda.yml"), "Run `make lock`."
 
 
-def test_the_manual_explains_each_column_of_the_cohort_table():
-    section = read("docs/output.md").split("## A cohort")[1].split("\n## ")[0]
-    assert [name for name in COHORT_COLUMNS if f"`{name}`" not in section] == []
+def test_the_manual_explains_each_column_of_the_cohorts_tables():
+    assert [name for name in (*COHORT_COLUMNS, *RECURRENT_COLUMNS) if f"`{name}`" not in read("docs/cohorts.md")] == []

@@ -106,6 +106,7 @@ def test_samplesheet_becomes_patients_without_opening_data(tmp_path):
         "ploidy": None,
         "dna": None,
         "dna_sample": None,
+        "traits": {"notes": "x"},
     }
     assert (second["patient"], second["reference_cat"]) == ("alone", [])
 

@@ -2,6 +2,7 @@
 
 import difflib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,7 @@ PATIENT_COLUMNS = ("reference_key", "reference_cat", "ploidy", "dna", "dna_sampl
 COLUMNS = ("sample", "patient", "input", "spaceranger_dir", *SECTION_FILES, *PATIENT_COLUMNS)
 PATH_COLUMNS = ("input", *SECTION_FILES, "dna")
 LABEL_SEPARATOR = "|"  # between several labels in reference_cat; not a separator that spreadsheets save
+UNKNOWN = set(MISSING) - {"none"}  # which is a label, as under "treatment"
 TYPO_SIMILARITY = 0.8  # a column this close to one of ours is a mistake; any other is the user's own
 
 
@@ -39,6 +41,7 @@ class Patient:
     ploidy: float | None
     dna: str | None
     dna_sample: str | None
+    traits: dict[str, str]  # the sheet's other columns
 
 
 def read_samplesheet(path: Path, *, base: str | Path | None = None, check_paths: bool = True) -> list[Patient]:
@@ -56,7 +59,7 @@ def read_samplesheet(path: Path, *, base: str | Path | None = None, check_paths:
         problems.append("there is no row under the header")
     if problems:
         raise InputError(f"{path} has {len(problems)} problem(s):\n" + "\n".join(f"  - {text}" for text in problems))
-    patients = []
+    patients, traits = [], collect_traits(sheet, list(_name_patients(table)))
     for name, rows in table.groupby(_name_patients(table), sort=False):
         key, labels, ploidy, dna, dna_sample = (rows[column].max() or None for column in PATIENT_COLUMNS)
         sections = [
@@ -64,10 +67,19 @@ def read_samplesheet(path: Path, *, base: str | Path | None = None, check_paths:
             for _, row in rows.iterrows()
         ]
         categories = labels.split(LABEL_SEPARATOR) if labels else []
-        patients.append(
-            Patient(str(name), sections, key, categories, float(ploidy) if ploidy else None, dna, dna_sample)
-        )
+        number, own = float(ploidy) if ploidy else None, traits.loc[name].to_dict()
+        patients.append(Patient(str(name), sections, key, categories, number, dna, dna_sample, own))
     return patients
+
+
+def collect_traits(sheet: pd.DataFrame, patients: Sequence[str]) -> pd.DataFrame:
+    """The user's own columns by patient, given each row's. Where a patient's rows differ, their values are joined."""
+    own = sheet[[heading for heading in sheet.columns if heading and fold_name(heading) not in COLUMNS]]
+    joined = {
+        name: [" / ".join(sorted({cell for cell in rows[key] if cell.casefold() not in UNKNOWN})) for key in own]
+        for name, rows in own.groupby(pd.Series(patients, own.index, dtype=object), sort=False)
+    }
+    return pd.DataFrame(list(joined.values()), list(joined), own.columns, dtype=object)
 
 
 def _name_columns(sheet: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
