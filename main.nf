@@ -8,6 +8,7 @@ include { READ_SAMPLESHEET ; SIMULATE_COHORT    } from './subworkflows/local/sam
 include { checkImage ; readOptions ; writeHelp  } from './subworkflows/local/parameters'
 include { listOutcomes ; listPublished          } from './subworkflows/local/outcomes'
 include { reportOutcomes ; retireFiles          } from './subworkflows/local/outcomes'
+include { retireCohortFiles                     } from './subworkflows/local/outcomes'
 
 workflow SCOIGET {
     take:
@@ -28,7 +29,8 @@ workflow SCOIGET {
             retireFiles(options.outdir, earlier, folders)
             [listOutcomes(patients, folders), folders]
         }
-    def page = SCOIGET_COHORT(outcomes)
+    def page = SCOIGET_COHORT(outcomes, options.subMap(['compare_key', 'compare_cat']))
+    page.page.map { path -> retireCohortFiles(options.outdir, path.parent) }
     // Only once there is a page to open: a run that was canceled has none.
     outcomes.combine(page.page).map { listed, _folders, _page -> reportOutcomes(listed, options.outdir) }
 

@@ -4,8 +4,8 @@ def listOutcomes(List patients, List folders) {
     def finished = folders.collect { folder -> folder.name } as Set
     return patients.collect { patient ->
         patient.id in finished
-            ? [patient: patient.name, result: 'patients/' + patient.id]
-            : [patient: patient.name, error: explainFailure(patient)]
+            ? [patient: patient.name, result: 'patients/' + patient.id, traits: patient.traits]
+            : [patient: patient.name, error: explainFailure(patient), traits: patient.traits]
     }
 }
 
@@ -68,4 +68,11 @@ def retireFiles(outdir, Map earlier, List folders) {
             outdir.resolve("patients/${folder.name}/${name}").delete()
         }
     }
+}
+
+// The cohort's files that not every run writes: an old comparison must not stay beside a new page.
+def retireCohortFiles(outdir, folder) {
+    def figures = [['frequencies', 'oncoprint', 'groups', 'patients', 'quality'], ['png', 'pdf', 'svg']].combinations()
+    def names = figures.collect { parts -> 'cohort_figures/' + parts.join('.') } + 'cohort_comparison.tsv'
+    names.findAll { name -> !folder.resolve(name).exists() }.each { name -> outdir.resolve(name).delete() }
 }

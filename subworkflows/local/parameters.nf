@@ -31,11 +31,14 @@ def readOptions() {
         }
         [name, text && !problem ? convertValue(text, rule) : null]
     }
-    ['reference_cat', 'survival_gene'].each { name -> options[name] = options[name]?.tokenize('|')?.collect { item -> item.trim() } ?: [] }
+    ['reference_cat', 'survival_gene', 'compare_cat'].each { name -> options[name] = options[name]?.tokenize('|')?.collect { item -> item.trim() } ?: [] }
     options.findAll { name, _value -> rules[name].format == 'file-path' }.each { name, path ->
         problems.addAll(findPathProblems(path).collect { problem -> "--${name}: ${problem}" })
     }
-    refuse(problems + findConflicts(options))
+    problems.addAll(findConflicts(options))
+    if (problems) {
+        error(writeRefusal(problems))
+    }
     return options
 }
 
@@ -76,7 +79,7 @@ def convertValue(String text, Map rule) {
 }
 
 def findConflicts(Map options) {
-    def needs = [reference_key: 'reference_cat', reference_cat: 'reference_key', survival_expression: 'survival_outcomes']
+    def needs = [reference_key: 'reference_cat', reference_cat: 'reference_key', survival_expression: 'survival_outcomes', compare_cat: 'compare_key']
     needs += ['outcomes', 'time', 'event', 'gene'].collectEntries { name -> ['survival_' + name, 'survival_expression'] }
     def problems = needs.findAll { name, needed -> options[name] && !options[needed] }.collect { name, needed -> "--${name} needs --${needed} too." }
     if (options.survival_expression && options.report == false && !options.survival_gene) {
@@ -124,8 +127,6 @@ def checkImage() {
     }
 }
 
-def refuse(List problems) {
-    if (problems) {
-        error("The run cannot start:\n${problems.collect { problem -> '  - ' + problem }.join('\n')}")
-    }
+def writeRefusal(List problems) {
+    return "The run cannot start:\n${problems.collect { problem -> '  - ' + problem }.join('\n')}".toString()
 }

@@ -7,6 +7,7 @@ include { SCOIGET_MARKERS   } from '../../modules/local/scoiget/markers'
 include { SCOIGET_COMPARE   } from '../../modules/local/scoiget/compare'
 include { SCOIGET_SURVIVAL  } from '../../modules/local/scoiget/survival'
 include { SCOIGET_EXPORT    } from '../../modules/local/scoiget/export'
+include { listCompanions ; stampInput ; widenInput } from './inputs'
 
 // The stages of `scoiget run`. Each is given only its own options, so that a changed one reruns no earlier stage.
 workflow ANALYZE_PATIENTS {
@@ -17,8 +18,10 @@ workflow ANALYZE_PATIENTS {
     main:
     def sections = patients.flatMap { patient ->
         patient.sections.withIndex().collect { section, index ->
-            def meta = [id: "${patient.id}.${index + 1}".toString(), patient: patient.id, index: index, sample: section.sample, stamp: stampInput(section.input)]
-            [meta, section.input, section.annotations ?: [], section.positions ?: [], section.outlines ?: []]
+            def input = widenInput(section.input)
+            def companions = listCompanions(input)
+            def meta = [id: "${patient.id}.${index + 1}".toString(), patient: patient.id, index: index, sample: section.sample, stamp: stampInput([input] + companions)]
+            [meta, input, section.annotations ?: [], section.positions ?: [], section.outlines ?: [], companions]
         }
     }
     SCOIGET_PREPARE(sections, options.gtf ?: [], options.subMap(['sample_key', 'genome', 'hd_bin', 'min_counts']))
@@ -68,14 +71,4 @@ workflow ANALYZE_PATIENTS {
     emit:
     folders  = SCOIGET_EXPORT.out.files.map { _meta, files -> files.find { path -> path.name == 'summary.json' }.parent }
     versions = used.mix(SCOIGET_COMPARE.out.versions, SCOIGET_EXPORT.out.versions)
-}
-
-// Nextflow judges a folder by its own date, so -resume would miss a file that was replaced inside it or beside a matrix.
-def stampInput(input) {
-    def folder = input.isDirectory() ? input : input.resolveSibling('spatial')
-    def entries = []
-    if (folder.isDirectory()) {
-        folder.eachFileRecurse { path -> entries << (path.isFile() ? "${path} ${path.size()} ${path.lastModified()}" : '') }
-    }
-    return entries.toSorted().join('\n').md5()
 }

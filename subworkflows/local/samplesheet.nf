@@ -1,6 +1,6 @@
-include { SCOIGET_CHECK              } from '../../modules/local/scoiget/check'
-include { SCOIGET_SIMULATE           } from '../../modules/local/scoiget/simulate'
-include { findPathProblems ; refuse  } from './parameters'
+include { SCOIGET_CHECK                   } from '../../modules/local/scoiget/check'
+include { SCOIGET_SIMULATE                } from '../../modules/local/scoiget/simulate'
+include { findPathProblems ; writeRefusal } from './parameters'
 
 // `scoiget check` reads the sheet. What is added here needs the parameters, or paths that a container cannot see.
 workflow READ_SAMPLESHEET {
@@ -10,9 +10,17 @@ workflow READ_SAMPLESHEET {
 
     main:
     SCOIGET_CHECK(sheet.map { path -> [path, path.parent.toUriString()] })
+    def completed = SCOIGET_CHECK.out.json.flatMap { json ->
+        def found = completePatients(new groovy.json.JsonSlurper().parseText(json.getText('UTF-8')), options)
+        // Raised here: from within a function, Nextflow would show "Unexpected error" in place of the message.
+        if (found.problems) {
+            error(writeRefusal(found.problems))
+        }
+        found.patients
+    }
 
     emit:
-    patients = SCOIGET_CHECK.out.json.flatMap { json -> completePatients(new groovy.json.JsonSlurper().parseText(json.getText('UTF-8')), options) }
+    patients = completed
     versions = SCOIGET_CHECK.out.versions
 }
 
@@ -67,10 +75,26 @@ def completePatients(List listed, Map options) {
             ploidy: (patient.ploidy ?: options.ploidy)?.toDouble(),
             dna: options.dna ?: locate.call(patient.dna, "patient ${patient.patient}", 'dna'),
             dna_sample: options.dna_sample ?: patient.dna_sample,
+            traits: new LinkedHashMap(patient.traits),
         ]
     }
-    refuse(problems)
-    return patients
+    return [patients: patients, problems: problems + findGroupProblems(listed, options)]
+}
+
+// The comparison comes last, so a mistake in it is named before the patients are analyzed.
+def findGroupProblems(List listed, Map options) {
+    if (!options.compare_key) {
+        return []
+    }
+    def columns = listed.first().traits.keySet()
+    if (!(options.compare_key in columns)) {
+        return ["--compare_key is '${options.compare_key}'. The sheet's own columns are: ${columns.join(', ') ?: 'none'}."]
+    }
+    def found = listed.collect { patient -> patient.traits[options.compare_key] }.findAll().toUnique()
+    def chosen = options.compare_cat.toUnique() ?: found
+    return chosen.size() == 2 && found.containsAll(chosen)
+        ? []
+        : ["Column '${options.compare_key}' has the labels: ${found.join(', ')}. Name two with --compare_cat 'a|b'."]
 }
 
 // Nextflow writes tags and file names into shell scripts and job names, so only plain ones are used as they are.

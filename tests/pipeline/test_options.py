@@ -17,6 +17,7 @@ printf '%s\\n' "$@" > arguments
 while [ $# -gt 0 ]; do
     [ "$1" = --output ] && touch "$2"
     [ "$1" = --outdir ] && mkdir -p "$2" && touch "$2/summary.json" "$2/compare.tsv" "$2/survival.tsv"
+    [ "$1" = --outdir ] && echo '{"data": {}}' > "$2/scoiget_mqc.json"
     shift
 done
 """

@@ -10,6 +10,7 @@ from launch import Site
 from scoiget.simulate.design import Design
 from scoiget.simulate.folders import write_patient
 from scoiget.simulate.patient import simulate_patient
+from scoiget.stages.cohort import Outcome, write_cohort
 from scoiget.stages.run import run
 
 ODD = """it's "odd" $(touch hit) `touch hit` é"""
@@ -29,22 +30,26 @@ class Cohort:
         labels = pd.read_csv(self.single.parent / "regions.csv")
         labels.replace({"stroma": ODD}).to_csv(self.labels, index=False)
         self.rows = [
-            {"sample": "z", "patient": "P1", "input": "P1/section1/outs"},
+            {"sample": "z", "patient": "P1", "input": "P1/section1/outs", "response": "yes"},
             {"sample": "a", "patient": "P1", "input": self.pair[1] / "filtered_feature_bc_matrix.h5"},
             {"sample": ODD, "input": self.single, "annotations": self.labels.name, "dna": self.dna}
-            | {"reference_key": "region", "reference_cat": f"{ODD}|benign"},
+            | {"reference_key": "region", "reference_cat": f"{ODD}|benign", "response": ODD},
         ]
         self.options = SHARED | {"survival_expression": folder / "x.tsv", "survival_outcomes": folder / "y.tsv"}
         self.options["survival_expression"].write_text(EXPRESSION)
         self.options["survival_outcomes"].write_text(OUTCOMES)
-        self.site.write_sheet(self.rows)
-        self.first = self.launch()
+        shutil.copy(self.site.write_sheet(self.rows), folder / "first sheet.csv")
+        self.first = self.launch("--compare_key", "response")
         assert self.first.status == 0
         self.published = shutil.copytree(self.site.outdir, folder / "first results")
 
     def launch(self, *arguments):
         options = self.options | {"survival_gene": "ERBB2|MYC", "dna_genome": "GRCh38", "input": "samplesheet.csv"}
-        return self.site.run(*(word for name, value in options.items() for word in (f"--{name}", value)), *arguments)
+        words = [word for name, value in options.items() for word in (f"--{name}", value)]
+        # Copied, as from a bucket: the section that is named by its matrix must still get its positions.
+        return self.site.run(
+            *words, *arguments, config="process { withName: SCOIGET_PREPARE { stageInMode = 'copy' } }"
+        )
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +83,24 @@ def test_each_patient_gets_what_scoiget_run_gives(cohort, tmp_path):
         assert all((ours / name).is_file() for name in read_summary(ours)["files"])
 
 
+def test_the_cohort_gets_what_scoiget_cohort_gives(cohort, tmp_path):
+    rows = read_rows(cohort.published)
+    outcomes = [Outcome(patient, (cohort.published / link).parent) for patient, link in rows["link"].items()]
+    write_cohort(outcomes, tmp_path, samplesheet=cohort.site.folder / "first sheet.csv", compare_key="response")
+    ours, theirs = ({**read_tables(folder), "cohort.tsv": None} for folder in (cohort.published, tmp_path))
+    assert {"cohort.seg", "cohort_arms.tsv", "cohort_genes.tsv", "recurrent.tsv", "cohort_comparison.tsv"} <= set(ours)
+    assert ours == theirs
+    assert list(rows["response"]) == ["yes", ODD]
+    assert {path.name for path in (cohort.published / "cohort_figures").iterdir()} == {
+        path.name for path in (tmp_path / "cohort_figures").iterdir()
+    }
+
+
+def test_multiqcs_rows_are_named_by_patient_and_section(cohort):
+    table = json.loads((cohort.published / "patients/P1/scoiget_mqc.json").read_bytes())
+    assert list(table["data"]) == ["P1: z", "P1: a"]
+
+
 def test_names_stay_text(cohort):
     summary = read_summary((cohort.published / read_rows(cohort.published).loc[ODD, "link"]).parent)
     assert summary["sections"][0]["sample"] == ODD
@@ -93,7 +116,7 @@ def test_the_run_ends_with_versions_and_nextflows_reports(cohort):
 
 
 def test_resume_caches_every_task(cohort):
-    again = cohort.launch("-resume")
+    again = cohort.launch("-resume", "--compare_key", "response")
     assert (again.status, again.ran, len(again.tasks)) == (0, set(), len(cohort.first.tasks))
 
 
@@ -110,6 +133,7 @@ def test_a_corrupt_matrix_fails_only_its_patient(cohort):
     assert f"Patient P3 failed in {rows.loc['P3', 'reason']}" in launch.text
     assert read_tables(cohort.site.outdir / "patients/P1") == read_tables(cohort.published / "patients/P1")
     assert not (cohort.site.outdir / "patients/P3").exists()
+    assert not (cohort.site.outdir / "cohort_comparison.tsv").exists()  # this run asked for none
 
 
 def test_report_false_retires_the_old_report_and_keeps_the_users_files(cohort):

@@ -29,6 +29,14 @@ def test_every_bad_row_is_named_at_once(site):
         assert words in launch.text
 
 
+def test_parameters_that_dont_suit_the_sheet_are_named_before_any_patient_runs(site):
+    sheet = site.write_sheet([{"sample": name, "input": ".", "arm": name} for name in "abc"])
+    launch = site.run("--input", sheet, "--compare_key", "arm", "--sample", "x")
+    assert (launch.status, launch.ran) == (1, {"check"})
+    assert "a, b, c. Name two with --compare_cat" in launch.text
+    assert "--sample describes one section" in launch.text
+
+
 def test_a_forgotten_profile_is_explained(site):
     site.add_program("python3", "exit 1")
     launch = site.run("--input", site.write_stub_sheet(1))

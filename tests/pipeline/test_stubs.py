@@ -4,11 +4,14 @@ import json
 import os
 import re
 
+import pytest
+
 from scoiget import __version__
 
 STAGES = ("integrate", "infer", "call", "evolve", "markers", "export")
 # These stand in for the programs: they run the job at once, on this machine.
-SBATCH = 'bash "${@: -1}" > .command.log 2>&1; echo "Submitted batch job $$"'
+SBATCH = 'CUDA_VISIBLE_DEVICES=3 SLURM_JOB_GPUS=3 bash "${@: -1}" > .command.log 2>&1; echo "Submitted batch job $$"'
+APPTAINER = 'printenv APPTAINERENV_CUDA_VISIBLE_DEVICES > gpu; while [[ $1 != *.sif ]]; do shift; done; exec "${@:2}"'
 DOCKER = '[ "$1" = run ] || exit 0; while [[ $1 != scoiget:* ]]; do shift; done; exec "${@:2}"'
 
 
@@ -65,7 +68,55 @@ def test_slurm_asks_for_resources_and_a_gpu_and_doubles_them_after_a_kill(site):
         (line,) = re.findall(r"docker run .*", task.read(".command.run"))
         assert f" scoiget:{__version__}-cuda " in line
         assert " -u $(id -u):$(id -g) " in line
-        assert ("--gpus all" in line) == task.name.startswith("infer")
+        assert ('--gpus "device=$SLURM_JOB_GPUS"' in line) == task.name.startswith("infer")
+
+
+@pytest.mark.parametrize("account", ["'--account=lab1'", '{ "--account=lab${task.attempt}" }'])
+def test_the_gpu_task_keeps_the_sites_options_and_sees_the_card_that_slurm_gave(site, account):
+    for name, script in {"sbatch": SBATCH, "squeue": "", "scancel": "", "apptainer": APPTAINER}.items():
+        site.add_program(name, script)
+    (site.folder / "image.sif").touch()
+    config = (
+        f"executor.pollInterval = '100ms'\nprocess.clusterOptions = {account}\nprocess.containerOptions = '-B /tmp'"
+    )
+    options = ["--container", "image.sif", "--report", "false", "--input", site.write_stub_sheet(1)]
+    launch = site.run("-stub", "-profile", "slurm,apptainer,gpu", *options, config=config)
+    assert launch.status == 0
+    (infer,) = launch.find("infer P1")
+    assert "#SBATCH --account=lab1 --gres=gpu:1\n" in infer.read(".command.run")
+    assert " -B /tmp --nv " in infer.read(".command.run")
+    assert infer.read("gpu") == "3\n"
+    assert "#SBATCH --account=lab1\n" in launch.find("call P1")[0].read(".command.run")
+
+
+def test_a_copied_matrix_brings_its_own_companions_and_no_others(site):
+    staged = {
+        "outs/filtered_feature_bc_matrix.h5": ["spatial/tissue_positions.csv", "raw_feature_bc_matrix.h5"],
+        "outs/raw_feature_bc_matrix/matrix.mtx.gz": ["spatial/tissue_positions.csv", "features.tsv.gz"],
+        "geo/A_matrix.mtx.gz": ["A_barcodes.tsv.gz", "A_features.tsv.gz", "A_tissue_positions_list.csv.gz"],
+        "geo/A_2_filtered_feature_bc_matrix.h5": ["A_2_spatial.tar.gz"],
+        "geo/B_filtered_feature_bc_matrix.h5": [],
+        "hd/binned_outputs/square_008um/filtered_feature_bc_matrix.h5": ["tissue_hires_image.png"],
+        "geo/C.tsv.gz": ["C_selection.tsv"],
+        "outs/section.h5ad": [],
+    }
+    present = [*staged, "outs/spatial/tissue_positions.csv", "outs/raw_feature_bc_matrix/features.tsv.gz"]
+    present += [
+        "outs/reads.bam",
+        "outs/raw_feature_bc_matrix.h5",
+        "geo/tissue_positions.csv",
+        "hd/spatial/tissue_hires_image.png",
+    ]
+    present += [f"geo/{name}" for matrix, names in staged.items() if "geo" in matrix for name in names]
+    for name in present:
+        (site.folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (site.folder / name).touch()
+    sheet = site.write_sheet([{"sample": n, "patient": "P", "input": matrix} for n, matrix in enumerate(staged)])
+    config = "process { withName: SCOIGET_PREPARE { stageInMode = 'copy' } }"
+    launch = site.run("-stub", "--input", sheet, "--report", "false", "--threads", 1, config=config)
+    for number, (matrix, names) in enumerate(staged.items(), 1):
+        files = (launch.find(f"prepare P.{number}")[0].folder / "section").rglob("*.*")
+        assert sorted(path.name for path in files) == sorted(name.split("/")[-1] for name in [matrix, *names])
 
 
 def test_a_job_that_slurm_refuses_ends_the_run_with_the_reason(site):
@@ -78,8 +129,10 @@ def test_a_job_that_slurm_refuses_ends_the_run_with_the_reason(site):
 
 
 def test_the_test_profile_makes_its_own_cohort(site):
-    launch = site.run("-stub", "-profile", "test", "--report", "false")
+    launch = site.run("-stub", "-profile", "test", "--report", "false", "--groups", "sample")
     assert launch.status == 0
+    assert (site.outdir / "patients/P1/group_differences.tsv").exists()
+    assert (site.outdir / "recurrent.tsv").exists()
     assert {"simulate P1", "prepare P1.2", "compare P2", "export P1", "export P2"} <= launch.ran
     assert not {"compare P1", "evolve P1", "markers P1"} & launch.ran
     patients = json.loads(launch.find("check")[0].read("patients.json"))

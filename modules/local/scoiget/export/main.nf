@@ -28,6 +28,7 @@ process SCOIGET_EXPORT {
         --threads ${task.cpus} \\
         --outdir ${prefix} \\
         ${args}
+    ${nameRowsByPatient(prefix)}
     ${recordVersion(task, 'scoiget-export --version')}
     """
 
@@ -40,4 +41,16 @@ process SCOIGET_EXPORT {
     ${options.report == false ? '' : "touch ${prefix}/{tree.nwk,branches.tsv,markers.tsv,pathways.tsv,report.html}"}
     ${recordVersion(task, 'echo scoiget stub')}
     """
+}
+
+// MultiQC keeps one row for each name, and two patients may both have a section named "primary".
+def nameRowsByPatient(folder) {
+    def program = [
+        'import json, pathlib, sys',
+        'path = pathlib.Path(sys.argv[1], "scoiget_mqc.json")',
+        'table = json.loads(path.read_bytes())',
+        'table["data"] = {": ".join([sys.argv[1], name]): row for name, row in table["data"].items()}',
+        'path.write_text(json.dumps(table, indent=2))',
+    ]
+    return "python3 -c ${quote(program.join('; '))} ${quote(folder)}"
 }

@@ -8,7 +8,7 @@ process SCOIGET_PREPARE {
     container { nameImage() }
 
     input:
-    tuple val(meta), path(section, stageAs: 'section/*'), path(annotations, stageAs: 'annotations/*'), path(positions, stageAs: 'positions/*'), path(outlines, stageAs: 'outlines/*')
+    tuple val(meta), path(section, stageAs: 'section/*'), path(annotations, stageAs: 'annotations/*'), path(positions, stageAs: 'positions/*'), path(outlines, stageAs: 'outlines/*'), path(companions, stageAs: 'section/*')
     path gtf, stageAs: 'gtf/*'
     val options
 

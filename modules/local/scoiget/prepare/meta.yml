@@ -26,6 +26,9 @@ input:
       type: file
       description: 'Nucleus or cell outlines as GeoJSON. The Visium HD bins that each covers are summed. Optional: give
         [].'
+  - companions:
+      type: file
+      description: 'What belongs beside a matrix file, such as its `spatial` folder. Optional: give [].'
 - gtf:
     type: file
     description: 'Gene positions as a GTF, for any other genome or release. Optional: give [].'
