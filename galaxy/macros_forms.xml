@@ -12,6 +12,7 @@
     <xml name="genomes">
         <option value="GRCh38">Human GRCh38 (hg38)</option>
         <option value="GRCh37">Human GRCh37 (hg19)</option>
+        <option value="GRCm39">Mouse GRCm39 (mm39)</option>
         <option value="GRCm38">Mouse GRCm38 (mm10)</option>
     </xml>
 

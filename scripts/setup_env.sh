@@ -4,6 +4,7 @@
 set -eu
 cd "$(dirname "$0")/.."
 python=${PYTHON:-python3}
+. scripts/hold_lock.sh
 
 key=$("$python" - <<'PY'
 import hashlib, pathlib, sys
@@ -15,15 +16,12 @@ PY
 )
 deps=${SCOIGET_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/scoiget}/env-$key
 
-if [ ! -e "$deps/complete" ]; then
-    echo "Installing the locked dependencies into $deps. This takes a few minutes, once."
-    "$python" -m venv --clear "$deps"
-    "$deps/bin/python" -m pip install --quiet --no-deps --requirement locks/dev.txt
-    touch "$deps/complete"
-fi
+install_once "$deps" --requirement locks/dev.txt
 deps=$(cd "$deps" && pwd)
 
 stamp="$deps $PWD $(cat pyproject.toml src/scoiget/__init__.py | cksum)"
+[ "$(cat .venv/stamp 2> /dev/null)" != "$stamp" ] || exit 0
+hold_lock .venv.lock
 if [ -e .venv ] && [ ! -e .venv/stamp ]; then
     echo "$PWD/.venv was not made by this script. Move it away, and run make again." >&2
     exit 1

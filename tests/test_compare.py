@@ -12,6 +12,7 @@ from scoiget.errors import InputError
 from scoiget.genome.genes import load_genes
 from scoiget.io.dna import read_segments
 from scoiget.io.result import write_result
+from scoiget.result import Result
 from scoiget.stages.compare import compare
 
 FORMATS = {
@@ -82,8 +83,54 @@ def test_a_doubled_genome_on_grch37_matches_its_own_clone(tmp_path):
     assert scores["arm_agreement"]["B"] == 1 > scores["arm_agreement"]["A"]
     assert (tmp_path / "figures/compare.png").is_file()
 
-    assert not adata.uns["scoiget"]["warnings"]
+    assert not Result(adata).record["warnings"]
     compare(adata, dna=tmp_path / "dna.csv", dna_genome="GRCh38")
-    assert "--dna-genome" in adata.uns["scoiget"]["warnings"][0]
+    assert "--dna-genome" in Result(adata).record["warnings"][0]
     with pytest.raises(InputError, match="cover 0 assessed genes"):
         compare(adata, dna=tmp_path / "dna.csv", dna_genome="mm10")
+
+
+GENES = load_genes("GRCh38").query("chromosome != 'chrM' and chromosome != 'chrY'")
+WHOLE = GENES.groupby("chromosome", observed=True).agg(start=("start", "min"), end=("end", "max")).reset_index()
+COPIES = np.array([3, 2, 1, 2, 2, 0, 4] + [2] * 16)
+RATIOS = COPIES / 2
+
+
+@pytest.mark.parametrize(
+    ("columns", "purity"),
+    [
+        ({"Segment_Mean": RATIOS}, 1),  # DRAGEN
+        ({"copyNumber": np.where(COPIES, COPIES, -0.03)}, 1),  # PURPLE
+        ({"GDC_Aliquot": "a", "Segment_Mean": np.log2(RATIOS + 1e-9) - 0.2}, 1),
+        ({"gene": "-", "log2": np.log2(0.7 + 0.3 * RATIOS), "cn": 2}, 0.3),  # `cnvkit batch`
+    ],
+)
+def test_each_callers_scale(tmp_path, columns, purity):
+    WHOLE.assign(**columns).to_csv(tmp_path / "dna.csv", index=False)
+    segments = read_segments(tmp_path / "dna.csv", sample="a" if "GDC_Aliquot" in columns else None)
+    assert np.exp2(look_up_dna(WHOLE, segments)) == pytest.approx(np.maximum(1 + purity * (RATIOS - 1), 1 / 8))
+
+
+def test_allele_fractions_are_no_copy_number(tmp_path):
+    WHOLE.assign(Segment_Mean=np.where(COPIES == 2, 0.49, 0.33)).to_csv(tmp_path / "af.igv.seg", index=False)
+    with pytest.raises(InputError, match="allele fractions"):
+        read_segments(tmp_path / "af.igv.seg")
+
+
+def test_a_reversed_segment_is_left_out_and_a_short_one_wins_an_overlap(tmp_path):
+    more = pd.DataFrame({"chromosome": "chr2", "start": [9_000_000, 5_000_000], "end": [1000, 5_000_049], "cn": 8})
+    pd.concat([WHOLE.assign(cn=2), more]).to_csv(tmp_path / "dna.csv", index=False)
+    places = pd.DataFrame({"chromosome": "chr2", "start": [4e6, 5e6, 6e6], "end": [4e6, 5e6, 6e6]})
+    assert list(look_up_dna(places, read_segments(tmp_path / "dna.csv"))) == [0, 2, 0]
+
+
+def test_sex_moves_no_score_and_dilution_is_named(tmp_path):
+    adata, _ = plant_result(clones=1, spots=100)
+    profile = Result(adata).segments[["chromosome", "start", "end"]].assign(cn=2 * np.exp2(Result(adata).log2[0]))
+    profile.assign(cn=profile["cn"].mask(profile["chromosome"] == "chrX", 1)).to_csv(tmp_path / "man.csv", index=False)
+    scores = Result(compare(adata, dna=tmp_path / "man.csv", dna_genome="GRCh38")).comparison["scores"]
+    assert scores["pearson_r"][0] > 0.99 and scores["arm_agreement"][0] == 1
+    assert not Result(adata).record["warnings"]
+    profile.assign(log2=np.log2(0.7 + 0.15 * profile.pop("cn"))).to_csv(tmp_path / "impure.csv", index=False)
+    compare(adata, dna=tmp_path / "impure.csv", dna_genome="GRCh38")
+    assert "30% of the size" in Result(adata).record["warnings"][0]

@@ -152,3 +152,17 @@ def test_bad_gtf(tmp_path, text, message):
     (tmp_path / "genes.gtf").write_text(text)
     with pytest.raises(InputError, match=message):
         prepare(write_outs(SMALL, tmp_path), gtf=tmp_path / "genes.gtf")
+
+
+def test_grcm39_is_told_by_its_name_or_by_its_new_genes(tmp_path):
+    names = ["Xkr4", "Trp53", "Gm56000"]
+    ids = ["ENSMUSG00000051951", "ENSMUSG00000059552", "ENSMUSG00000120500"]
+    small = make_small(genes=3).with_(ids=ids, names=names, counts=SMALL.counts[:, :3] + 5)
+    older = small.with_(ids=[*ids[:2], "Gm56000"])
+    for adata in (
+        prepare(write_h5(small, tmp_path / "new.h5")),
+        prepare(write_h5(older, tmp_path / "named.h5", genome=["GRCm39"] * 3)),
+        prepare(write_h5(older, tmp_path / "plain.h5"), genome="mm39"),
+    ):
+        assert list(adata.var["start"]) == [3_276_124, 69_471_185]
+    assert prepare(tmp_path / "plain.h5").var["start"].iloc[0] == 3_205_901

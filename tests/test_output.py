@@ -1,5 +1,7 @@
 """Output is whole or absent, and never costs the user a file."""
 
+import errno
+import io
 import json
 import signal
 import subprocess
@@ -12,6 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from scoiget.errors import InputError
+from scoiget.io.hdf5 import create_hdf5
 from scoiget.io.output import MANIFEST, name_files, write_file, write_folder
 from scoiget.io.tsv import write_table
 
@@ -140,3 +143,23 @@ def test_tables_read_back_and_hold_no_formula(tmp_path_factory, rows):
     assert list(back["text"].str.removeprefix("'")) == list(table["text"])
     assert not back["text"].str.match(r"[=@].|[+-][^1]|\t").any()
     np.testing.assert_allclose(back["value"].astype(float), table["value"], rtol=1e-5, atol=1e-300)
+
+
+@pytest.mark.parametrize("room", [0, 2000, 50_000, 300_000, 700_000])
+def test_a_disk_that_fills_at_any_byte_leaves_nothing(tmp_path, monkeypatch, room):
+    """HDF5 reads back the heaps of text that it wrote, so there is more text than its cache holds."""
+
+    class SmallDisk(io.FileIO):
+        def write(self, data):
+            if self.tell() >= room:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            return super().write(data[: room - self.tell()])
+
+    monkeypatch.setattr(io, "FileIO", SmallDisk)
+    names = np.array([f"spot {number:0100}" for number in range(30_000)], object)
+    with pytest.raises(OSError, match="No space"), write_folder(tmp_path) as folder, create_hdf5(folder / "a") as file:
+        file["names"] = names
+        file.flush()
+        read_back = list(file["names"].asstr()[:])
+    assert read_back == list(names)
+    assert not list(tmp_path.iterdir())

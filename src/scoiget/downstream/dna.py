@@ -12,20 +12,22 @@ SCORES = ("pearson_r", "mse", "cosine", "euclidean", "manhattan", "mse_log2", "c
 def look_up_dna(genes: pd.DataFrame, segments: pd.DataFrame) -> np.ndarray:
     """Return the DNA's log2 ratio at the middle of each gene; NaN where no segment covers it.
 
-    Expression shows only relative copy number, so absolute copies are divided by the ploidy: the genes' median, or 2
-    where the file covers under half of them, and so may list only the changes.
+    Expression shows only relative copy number, so the values are set against the genes' median. Where the file covers
+    under half of them, and so may list only the changes, they are set against 2 copies.
     """
     column = "copies" if "copies" in segments else "log2"
     values = np.full(len(genes), np.nan)
     middles = ((genes["start"] + genes["end"]) / 2).to_numpy()
-    for chromosome, here in segments.groupby("chromosome"):
+    # Where segments overlap, the shorter is the more specific, so it comes last.
+    by_length = segments.iloc[np.argsort(segments["start"] - segments["end"], kind="stable")]
+    for chromosome, here in by_length.groupby("chromosome"):
         rows = np.flatnonzero(genes["chromosome"] == chromosome)
-        index = np.searchsorted(here["start"], middles[rows], side="right") - 1
-        inside = (index >= 0) & (middles[rows] <= here["end"].to_numpy()[index])
-        values[rows[inside]] = here[column].to_numpy()[index[inside]]
+        for start, end, value in here[["start", "end", column]].to_numpy():
+            values[rows[(start <= middles[rows]) & (middles[rows] <= end)]] = value
+    covered = 2 * np.isfinite(values).sum() > len(values)
     if column == "log2":
-        return np.maximum(values, MIN_LOG2)
-    ploidy = max(np.nanmedian(values), 1) if 2 * np.isfinite(values).sum() > len(values) else 2
+        return np.maximum(values - (np.nanmedian(values) if covered else 0), MIN_LOG2)
+    ploidy = max(np.nanmedian(values), 1) if covered else 2
     return np.log2(np.maximum(values / ploidy, 2**MIN_LOG2))
 
 

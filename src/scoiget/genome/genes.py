@@ -13,8 +13,13 @@ from scoiget.errors import InputError
 DATA = Path(__file__).parent / "data"
 HALLMARK_GMT = DATA / "hallmark.gmt"  # human symbols, as `load_genes("GRCh38")` spells them
 
-SPECIES = {"GRCh38": "human", "GRCh37": "human", "GRCm38": "mouse"}
-SPELLINGS = {"GRCh38": "grch38|hg38|human", "GRCh37": "grch37|hg19|b37|hs37", "GRCm38": "grcm38|mm10|mouse"}
+SPECIES = {"GRCh38": "human", "GRCh37": "human", "GRCm38": "mouse", "GRCm39": "mouse"}
+SPELLINGS = {
+    "GRCh38": "grch38|hg38|human",
+    "GRCh37": "grch37|hg19|b37|hs37",
+    "GRCm39": "grcm39|mm39",
+    "GRCm38": "grcm38|mm10|mouse",
+}
 
 # Numbered chromosomes (with the letter of 2A or 3L), Roman numerals, sex chromosomes and mitochondria.
 MAIN_CHROMOSOME = re.compile(r"(?:chr)?(\d{1,3}[A-Z]?|[A-F]\d|[IVX]+|[YZW]|MT?)", re.IGNORECASE)
@@ -31,7 +36,8 @@ def resolve_genome(name: str) -> str:
     genome = recognize_genome(name)
     if genome is None:
         raise InputError(
-            f"Unknown genome {name!r}. Use GRCh38 (hg38), GRCh37 (hg19) or GRCm38 (mm10), or give any other with --gtf."
+            f"Unknown genome {name!r}. Use GRCh38 (hg38), GRCh37 (hg19), GRCm39 (mm39) or GRCm38 (mm10), or give any "
+            "other with --gtf."
         )
     return genome
 

@@ -24,6 +24,7 @@ MIN_HUMAN_SHARE = 0.01  # of the counts, in a reference of two genomes: in a xen
 BUILD_MARGIN = 0.01  # GRCh37 is chosen over GRCh38 only if it matches this much more of the features
 CASE_WEIGHT = 0.05  # letter case (TP53, Trp53) decides the species only where the names themselves don't
 SAME_PLACE_BP = 20_000  # a gene's start moves less between releases, and more between assemblies
+LAST_GRCM38_ID = "ENSMUSG00000119000"  # Ensembl numbers genes as it adds them, and left that build below this
 CUSTOM = "custom"
 
 
@@ -130,7 +131,7 @@ def detect_genome(features: pd.DataFrame) -> str:
 
     said = features["species"].value_counts(normalize=True)
     if said.get("mouse", 0) > 0.5:
-        return "GRCm38"
+        return "GRCm39" if features["ensembl"][features["species"] == "mouse"].max() > LAST_GRCM38_ID else "GRCm38"
     human = score("GRCh38")
     if said.get("human", 0) <= 0.5 and score("GRCm38") > human:
         return "GRCm38"

@@ -93,13 +93,15 @@ def write_folder(outdir: PathLike, *, inputs: Iterable[PathLike | None] = (), co
     staging = outdir / STAGING
     with _make_folder(outdir), FileLock(outdir / LOCK):
         shutil.rmtree(staging, ignore_errors=True)  # left by a run that was killed
-        staging.mkdir()
         try:
+            staging.mkdir()
             yield staging
             check_folder(outdir, names=list_files(staging), inputs=inputs, command=command)
             _move_in(staging, outdir, command)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
+            if not (outdir / MANIFEST).exists():  # nothing was ever written here
+                (outdir / LOCK).unlink(missing_ok=True)
 
 
 def list_files(folder: Path) -> list[str]:

@@ -12,18 +12,19 @@ from anndata import AnnData
 from scoiget.downstream.dna import SCORES, compare_arms, look_up_dna, score_profile
 from scoiget.errors import InputError
 from scoiget.genome.cytobands import load_cytobands
-from scoiget.genome.genes import SPECIES, load_genes, resolve_genome
+from scoiget.genome.genes import load_genes, resolve_genome
 from scoiget.io.dna import read_segments
 from scoiget.io.tsv import write_table
 from scoiget.report.style import save_figure
 from scoiget.report.validation import WHOLE, plot_comparison
-from scoiget.result import add_warning, require_stage
+from scoiget.result import Result, add_warning, require_stage
 from scoiget.stages.tables import name_arms, tabulate_genes
 
 logger = logging.getLogger(__name__)
 
 MIN_GENES = 50
 OVERHANG_BP = 1_000_000  # callers round a chromosome's last segment up to a whole bin
+MIN_ALIKE_R, MAX_DILUTED = 0.5, 0.6  # profiles of one shape, of which the DNA's is this much flatter
 ARM_COLUMNS = ["profile", "arm", "n_genes", "dna_log2", "log2", "dna_call", "call", "agrees"]
 
 
@@ -40,7 +41,7 @@ def plan_comparison(**options: Any) -> Callable[[AnnData, Path], None]:
 
 def write_comparison(adata: AnnData, folder: Path) -> None:
     """Write compare.tsv, compare_arms.tsv and the overlay, figures/compare.png and .pdf."""
-    comparison = adata.uns["compare"]
+    comparison = Result(adata).comparison
     write_table(comparison["scores"], folder / "compare.tsv")
     write_table(comparison["arms"], folder / "compare_arms.tsv")
     save_figure(plot_comparison(comparison["genes"], comparison["scores"]), folder, "compare")
@@ -50,8 +51,6 @@ def _read_dna(dna: str | Path, *, dna_genome: str, dna_sample: str | None = None
     """Read segments for `_score_dna`, with their genome build in `attrs`."""
     genome = resolve_genome(dna_genome)
     segments = read_segments(dna, sample=dna_sample)
-    x_number = "chr23" if SPECIES[genome] == "human" else "chr20"  # as FACETS and ASCAT name it
-    segments["chromosome"] = segments["chromosome"].replace(x_number, "chrX")
     segments.attrs = {"path": str(dna), "genome": genome}
     return segments
 
@@ -63,13 +62,15 @@ def _score_dna(adata: AnnData, segments: pd.DataFrame) -> AnnData:
     lengths = load_cytobands(genome).groupby("chromosome")["end"].max()
     if (segments["end"] > segments["chromosome"].map(lengths) + OVERHANG_BP).any():
         add_warning(adata, f"Some DNA segments run past their chromosome's end in {genome}. Check --dna-genome.")
-    clones = list(adata.uns["cnv"]["clones"])
+    clones = list(Result(adata).clones)
     genes = tabulate_genes(adata).assign(arm=name_arms(adata))
-    if adata.uns["scoiget"]["result"]["verdict"] == "inconclusive":
+    if Result(adata).verdict == "inconclusive":
         add_warning(adata, "The result is inconclusive, so there is nothing to compare with the DNA.")
         genes, profiles = genes.iloc[:0].assign(dna=0.0), []
     else:
         genes = genes[genes["assessed"]] if clones or genes["assessed"].any() else genes
+        # One X is normal in a man, no file says whose it is, and losing a woman's silent X changes no expression.
+        genes = genes[~genes["chromosome"].isin(["chrX", "chrY"])]
         genes = genes.assign(dna=look_up_dna(load_genes(genome).reindex(genes["gene_id"]), segments)).dropna()
         if len(genes) < MIN_GENES:
             raise InputError(
@@ -78,13 +79,30 @@ def _score_dna(adata: AnnData, segments: pd.DataFrame) -> AnnData:
             )
         genes[WHOLE] = np.log2(np.exp2(genes[clones]) @ _weigh_clones(adata, clones)) if clones else 0.0
         profiles = [WHOLE, *clones]
-    adata.uns["compare"] = _tabulate(genes, profiles)
-    for score in adata.uns["compare"]["scores"].itertuples():
+        if "log2" in segments:
+            _note_dilution(adata, genes[WHOLE].to_numpy(float), genes["dna"].to_numpy())
+    Result(adata).comparison = _tabulate(genes, profiles)
+    for score in Result(adata).comparison["scores"].itertuples():
         logger.info(
             "%s against DNA: r %.3f, MSE %.3f, %.0f%% of %d arms agree",
             *(score.profile, score.pearson_r, score.mse, 100 * score.arm_agreement, score.n_arms),
         )
     return adata
+
+
+def _note_dilution(adata: AnnData, inferred: np.ndarray, dna: np.ndarray) -> None:
+    """Ratios are those of the DNA sample as it was, and its normal cells shrink every change alike."""
+    ours, theirs = np.exp2(inferred) - 1, np.exp2(dna) - 1
+    if (
+        score_profile(inferred, dna)["pearson_r"] > MIN_ALIKE_R
+        and (size := np.sqrt(theirs @ theirs / (ours @ ours))) < MAX_DILUTED
+    ):
+        add_warning(
+            adata,
+            f"The DNA's changes are {size:.0%} of the size of these, as in a sample with many normal cells. That "
+            "hardly moves pearson_r, but inflates the distances and hides changed arms. Copies corrected for purity, "
+            "as from ASCAT, FACETS or `cnvkit call --purity`, compare better.",
+        )
 
 
 def _weigh_clones(adata: AnnData, clones: list[str]) -> np.ndarray:
