@@ -146,7 +146,7 @@ def test_a_section_is_odd_only_if_far_from_the_others_in_both_senses():
 def test_two_groups_are_compared_by_fishers_test(tmp_path, no_page):
     folders = [write_result(tmp_path / f"P{n}", {"A": (9, {"1q": 1, "8q": int(n < 4)})}) for n in range(9)]
     sheet = tmp_path / "sheet.csv"
-    sheet.write_text("Patient;Response\n" + "".join(f"P{n};{'yyyynnnn?'[n]}\n" for n in range(9)))
+    sheet.write_text("Patient;Response\n" + "".join(f"P{n};{'yyyYnnNn?'[n]}\n" for n in range(9)))
     options = ["--samplesheet", sheet, "--compare-key", "response", "-o", tmp_path / "out"]
     assert "Name two of them with --compare-cat" in invoke("cohort", *folders, *options, status=1)
     invoke("cohort", *folders, *options, "--compare-cat", "y", "--compare-cat", "n")

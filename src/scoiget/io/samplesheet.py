@@ -75,11 +75,18 @@ def read_samplesheet(path: Path, *, base: str | Path | None = None, check_paths:
 def collect_traits(sheet: pd.DataFrame, patients: Sequence[str]) -> pd.DataFrame:
     """The user's own columns by patient, given each row's. Where a patient's rows differ, their values are joined."""
     own = sheet[[heading for heading in sheet.columns if heading and fold_name(heading) not in COLUMNS]]
+    own = own.apply(_spell_alike)
     joined = {
         name: [" / ".join(sorted({cell for cell in rows[key] if cell.casefold() not in UNKNOWN})) for key in own]
         for name, rows in own.groupby(pd.Series(patients, own.index, dtype=object), sort=False)
     }
     return pd.DataFrame(list(joined.values()), list(joined), own.columns, dtype=object)
+
+
+def _spell_alike(cells: pd.Series) -> pd.Series:
+    """`Yes` and `yes` are one label, spelled as it first is. Hidden characters count as spaces."""
+    plain = cells.map(lambda cell: " ".join("".join(c if c.isprintable() else " " for c in cell).split()))
+    return plain.groupby(plain.map(str.casefold)).transform("first")
 
 
 def _name_columns(sheet: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
