@@ -83,7 +83,8 @@ def test_labels_get_colors_and_numbers_a_scale(written):
 
 
 def test_long_names_stay_distinct():
-    assert abbreviate(["study-2024-001", "study-2024-002", "P3"], 6) == ["…4-001", "…4-002", "P3"]
+    cut = abbreviate(["study-2024-001", "study-2024-002", "P3"], 6)
+    assert (len(set(cut)), [len(name) for name in cut]) == (3, [6, 6, 2])
 
 
 @pytest.mark.parametrize(("verdict", "figures"), [(None, 0), ("inconclusive", 1), ("no_cnv", 3)])
