@@ -4,11 +4,13 @@ Whatever it names lies within a sure row of the events table, in that direction,
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from scoiget.downstream.events import Finding, Landmarks, rank_findings
+from scoiget.downstream.events import Finding, Landmarks, rank_findings, spell_copies
 from scoiget.downstream.tree import number_runs
 from scoiget.result import SURE
 
@@ -31,6 +33,7 @@ class Account:
     ) -> None:
         self.clones = list(clone_table["clone"])
         self.tumors = {number: list(rows) for number, rows in clone_table.groupby("tumor")["clone"]}
+        self.drivers = list(landmarks.drivers.index)
         self.events = [
             landmarks.describe(
                 [event.clone],
@@ -67,7 +70,15 @@ class Account:
         kin = np.isin(self.clones, next(clones for clones in self.tumors.values() if clone in clones))
         further = self._sign[row] * (self._copies[row] - self._copies) > 0
         differs = (self._sign != self._sign[row]) | (further & kin[:, None] & (self._copies >= 0))
-        return self._list_parts([clone], np.delete(differs, row, axis=0).all(axis=0))
+        findings = self._list_parts([clone], np.delete(differs, row, axis=0).all(axis=0))
+        for index, finding in enumerate(findings):
+            here = self._cover(*finding.region)
+            rivals = np.delete(self._copies, row, axis=0)[np.delete(self._sign == self._sign[row], row, axis=0) & here]
+            if len(rivals):
+                findings[index] = replace(
+                    finding, rival_copies=int(rivals.min() if finding.type == "loss" else rivals.max())
+                )
+        return findings
 
     def list_acquired(self, clones: Sequence[str], changes: pd.DataFrame) -> list[Finding]:
         """Of the changes on a branch of the tree, those that every clone below it surely has."""
@@ -76,6 +87,20 @@ class Account:
             agrees = self._sign[self.clones.index(clones[0])] == np.sign(change.to_state)
             where |= self._cover(change.chromosome, change.start, change.end) & agrees
         return self._list_parts(clones, where)
+
+    def list_undone(self, clones: Sequence[str], changes: pd.DataFrame) -> list[str]:
+        """Of a branch's steps back toward neutral, those that the calls of every clone below it bear out."""
+        rows, texts = [self.clones.index(clone) for clone in clones], []
+        for change in changes[changes["type"] == "reversal"].itertuples():
+            here = np.ix_(np.array(rows), self._cover(change.chromosome, change.start, change.end))
+            if (self._sign[here] == np.sign(change.to_state)).all() and (self._copies[here] == change.to_copies).all():
+                level = spell_copies(change.to_copies, change.to_copies)
+                texts.append(f"{self.name_place(change)} back {f'to {level}' if level else 'toward neutral'}")
+        return texts
+
+    def name_place(self, row: Any) -> str:
+        """The name of a row's `chromosome`, `start` and `end`."""
+        return self._landmarks.name_place((row.chromosome, row.start, row.end))
 
     def describe_trunks(self) -> list[str]:
         """A sentence for each tumor, on what all its clones have."""

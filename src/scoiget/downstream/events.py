@@ -37,6 +37,7 @@ class Finding:
     n_genes: int
     cancer_genes: tuple[str, ...]  # the best known first
     n_classic: int  # how many of them are known to act through copy number
+    rival_copies: int = -1  # where it is said to be one clone's own for its copies alone: the nearest of another's
 
     @property
     def named_genes(self) -> tuple[str, ...]:
@@ -44,7 +45,10 @@ class Finding:
 
     def __str__(self) -> str:
         """`gain of 8q (MYC; 3 copies)`."""
-        notes = "; ".join(filter(None, [", ".join(self.named_genes), spell_copies(*self.copies)]))
+        copies = spell_copies(*self.copies) + f", against {self.rival_copies} in another clone" * (
+            self.rival_copies >= 0
+        )
+        notes = "; ".join(filter(None, [", ".join(self.named_genes), copies]))
         return f"{self.type} of {self.place}" + (f" ({notes})" if notes else "")
 
     def abbreviate(self, room: int) -> str:
@@ -139,7 +143,8 @@ def spell_copies(fewest: int, most: int) -> str:
 
 
 def _find_places(genes: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
-    return genes["chromosome"].to_numpy(str), (genes["start"].to_numpy(float) + genes["end"].to_numpy()) / 2
+    """A gene lies where it starts, which is also what decides its segment."""
+    return genes["chromosome"].to_numpy(str), genes["start"].to_numpy()
 
 
 def _lie_in(places: tuple[np.ndarray, np.ndarray], region: Region) -> np.ndarray:

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order, minimum_spanning_tree
-from scipy.spatial import KDTree
+
+from scoiget.preprocess.neighbors import find_nearest
 
 NEIGHBORS = 15  # scanpy's default
 MAX_POINTS = 4000  # more add time, and nothing that a reader could see
@@ -27,12 +28,10 @@ def sample_points(groups: np.ndarray, *, seed: int) -> np.ndarray:
 
 def link_neighbors(features: np.ndarray) -> sparse.csr_matrix:
     """A directed graph from each point to its nearest others, with the distances, which are never 0."""
-    n = len(features)
-    k = min(NEIGHBORS, n - 1)
-    distances, index = KDTree(features).query(features, k + 1)
-    others = index != np.arange(n)[:, None]
-    others[others.all(axis=1), -1] = False  # among duplicates, a point may not find itself
-    return sparse.csr_matrix((distances[others] + 1e-9, index[others], np.arange(n + 1) * k), shape=(n, n))
+    nearest = find_nearest(features, min(NEIGHBORS, len(features) - 1))
+    distances = np.linalg.norm(features[nearest] - features[:, None], axis=2) + 1e-9
+    starts = np.arange(len(features) + 1) * nearest.shape[1]
+    return sparse.csr_matrix((distances.ravel(), nearest.ravel(), starts), shape=(len(features),) * 2)
 
 
 def connect_groups(graph: sparse.csr_matrix, groups: pd.Categorical) -> np.ndarray:

@@ -7,7 +7,7 @@ from matplotlib.transforms import ScaledTranslation
 
 from scoiget.report.style import RULE
 
-MIN_LABEL_GAP = 0.016  # of the axis, between two chromosomes' labels
+MIN_LABEL_GAP = 0.019  # of the axis, between two chromosomes' labels
 
 
 class GenomeAxis:
@@ -41,7 +41,7 @@ class GenomeAxis:
         below, last = axes.get_xaxis_transform() + ScaledTranslation(0, -0.05, axes.figure.dpi_scale_trans), -np.inf
         for name, center in zip(self._middles, (self._edges[1:] + self._edges[:-1]) / 2, strict=True):
             if labels and center - last >= MIN_LABEL_GAP * self.size:
-                axes.text(center, 0, name.removeprefix("chr"), ha="center", va="top", size=7, transform=below)
+                axes.text(center, 0, name.removeprefix("chr"), ha="center", va="top", size=8, transform=below)
                 last = center
 
 

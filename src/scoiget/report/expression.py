@@ -1,11 +1,13 @@
 """What the clones express, and the quality of the counts."""
 
+import textwrap
+
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap
 
 from scoiget.downstream.markers import MAX_FDR
 from scoiget.report.story import Story
-from scoiget.report.style import INK, MUTED, RULE, WIDTH, Plate, name_group, shorten, styled
+from scoiget.report.style import INK, MUTED, RULE, WIDTH, Plate, name_group, shorten, shorten_all, styled
 from scoiget.report.words import name_gene_set
 
 LEVEL_COLORS = LinearSegmentedColormap.from_list("level", ["#eceff3", "#8f8cc4", "#2d1160"])
@@ -27,7 +29,7 @@ def plot_markers(story: Story) -> Plate:
     area = DOT_AREA * min(1, (across / len(genes) / 0.2) ** 2)
     axes.scatter(x, y, area * dots["share"] + 2, LEVEL_COLORS(level.to_numpy()), linewidths=0)
     labels = [shorten(gene.gene, 14) + "*" * gene.by_dosage for gene in genes.itertuples()]
-    axes.set_xticks(range(len(genes)), labels, rotation=60, ha="right", rotation_mode="anchor", size=7.5, color=INK)
+    axes.set_xticks(range(len(genes)), labels, rotation=60, ha="right", rotation_mode="anchor", size=8, color=INK)
     axes.set_yticks(range(len(groups)), [_name_row(story, group) for group in groups], color=INK)
     axes.set(xlim=(-0.5, len(genes) - 0.5), ylim=(len(groups) - 0.5, -0.5))
     axes.tick_params(length=0)
@@ -74,7 +76,7 @@ def plot_pathways(story: Story) -> Plate:
         axes.text(-0.5, place, shorten(name, 42), transform=margin, va="center")
         if is_first:
             axes.text(-0.66, place, name_group(row.group), transform=margin, va="center", weight="bold")
-        genes = shorten(row.genes.replace(",", ", "), 90)
+        genes = textwrap.shorten(row.genes.replace(",", ", "), 90, placeholder=" …")
         tip = f"{name}\n{row.fold_enrichment:.1f} times enriched, FDR {row.fdr:.2g}\n{row.n_overlap} genes: {genes}"
         plate.mark(axes, (-2.4 * limit, limit), (place - 0.5, place + 0.5), tip=tip, clones=[row.group])
     return plate
@@ -83,7 +85,7 @@ def plot_pathways(story: Story) -> Plate:
 @styled
 def plot_quality(story: Story) -> Plate:
     """Counts and genes per spot in each section: the median, the middle half, and the 5th to 95th percentiles."""
-    names = [shorten(str(name)) for name in story.counts.index]
+    names = shorten_all(story.counts.index)
     left, down = 0.3 + 0.08 * max(map(len, names)), 0.3 * len(names) + 0.1
     across = (WIDTH - left) / 2
     plate = Plate(down + 0.65)

@@ -1,29 +1,51 @@
 """Which figures a result has, by name."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 
+from scoiget.downstream.account import N_MAIN_EVENTS
+from scoiget.downstream.events import Finding, rank_findings
 from scoiget.downstream.markers import MAX_FDR
+from scoiget.io.output import name_files
 from scoiget.report.expression import plot_markers, plot_pathways, plot_quality
-from scoiget.report.genome import plot_heatmap, plot_profiles
-from scoiget.report.layers import Layer
+from scoiget.report.genome import plot_groups, plot_heatmap, plot_profiles
+from scoiget.report.layers import Layer, list_annotations, list_arms, show_regions
 from scoiget.report.lineage import plot_paga, plot_shares, plot_tree
-from scoiget.report.maps import plot_embedding, plot_map
+from scoiget.report.maps import plot_embedding, plot_map, plot_mosaic
 from scoiget.report.story import Story
 from scoiget.report.style import Plate
 from scoiget.report.validation import plot_comparison, plot_survival
 
-MAPS = {"clone_map": "clone", "fraction_map": "tumor_fraction", "score_map": "cnv_score", "domain_map": "domain"}
+MAPS = {
+    "clone": "clone_map",
+    "tumor_fraction": "fraction_map",
+    "tumor_probability": "probability_map",
+    "cnv_score": "score_map",
+    "domain": "domain_map",
+    "total_counts": "counts_map",
+    "piece": "piece_map",
+}
+MAX_EVENT_MAPS = 6
 
 
 def list_figures(story: Story, layers: dict[str, Layer]) -> dict[str, Callable[[], Plate]]:
     """A function that draws each figure for which there is something to show."""
-    figures: dict[str, Callable[[], Plate]] = {
-        name: partial(plot_map, story, layers[key]) for name, key in MAPS.items() if story.panels and key in layers
-    }
+    figures: dict[str, Callable[[], Plate]] = {}
+    if story.panels:
+        names = MAPS | name_label_maps(story)
+        figures |= {names[key]: partial(plot_map, story, layer) for key, layer in layers.items()}
+    if story.evidence is not None:
+        along = {
+            "heatmap": (plot_heatmap, True),
+            "profiles": (plot_profiles, story.clones),
+            "groups": (plot_groups, len(story.groups.get("segments", ()))),
+        }
+        figures |= {name: partial(plot, story, story.evidence) for name, (plot, possible) in along.items() if possible}
+    can_map = story.panels and story.evidence is not None
     plots = {
-        "heatmap": (plot_heatmap, len(story.bins) and len(story.genes)),
-        "profiles": (plot_profiles, story.clones),
+        "event_maps": (_plot_events, can_map and _choose_events(story)),
+        "arm_maps": (_plot_arms, can_map and list_arms(story)),
         "tree": (plot_tree, len(story.nodes)),
         "shares": (plot_shares, story.clones),
         "paga": (plot_paga, story.clones and len(story.paga) and len(story.colors) > 1),
@@ -41,3 +63,34 @@ def list_figures(story: Story, layers: dict[str, Layer]) -> dict[str, Callable[[
         tests, curves, label = (story.survival[key] for key in ("tests", "curves", "time"))
         figures["survival"] = partial(plot_survival, tests, curves, time_label=label)
     return figures
+
+
+def name_label_maps(story: Story) -> dict[str, str]:
+    """The figure of each of the user's columns. Its name is also part of an address, so it is plain."""
+    columns = list_annotations(story)
+    stems = name_files(re.sub(r"[^A-Za-z0-9]+", "_", column) for column in columns)
+    return {column: f"labels_{stem}_map" for column, stem in zip(columns, stems, strict=True)}
+
+
+def _choose_events(story: Story) -> list[Finding]:
+    """The leading events of the trunks, then the first that sets each clone apart; one for each place."""
+    account = story.account
+    shared = rank_findings(event for clones in account.tumors.values() for event in account.list_shared(clones))
+    own = [event for clone in story.clones for event in account.list_own(clone)[:1]] if len(story.clones) > 1 else []
+    main = [event for clone in story.clones for event in account.list_sure(clone)[:N_MAIN_EVENTS]]
+    chosen: dict[str, Finding] = {}
+    for event in [*shared[: max(2, MAX_EVENT_MAPS - len(own))], *own, *main]:
+        chosen.setdefault(event.place, event)
+    return list(chosen.values())[:MAX_EVENT_MAPS]
+
+
+def _plot_events(story: Story) -> Plate:
+    regions = {
+        f"{event.type} of {event.place}, as in {', '.join(event.clones)}": event.region
+        for event in _choose_events(story)
+    }
+    return plot_mosaic(story, show_regions(story, regions), columns=3 if len(story.panels) == 1 else 6)
+
+
+def _plot_arms(story: Story) -> Plate:
+    return plot_mosaic(story, show_regions(story, list_arms(story)), columns=7 if len(story.panels) == 1 else 12)

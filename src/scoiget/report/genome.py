@@ -1,107 +1,190 @@
-"""Copy number along the genome: the heatmap of spots, and each clone's profile."""
+"""Copy number along the genome: the heatmap of the evidence, and the profiles of clones and of labels."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba_array
 from matplotlib.patches import Rectangle
-from scipy import sparse
 
+from scoiget.downstream.account import count
+from scoiget.downstream.events import spell_copies
+from scoiget.report.evidence import Evidence
 from scoiget.report.story import Story
-from scoiget.report.style import GAIN, INK, LOSS, MUTED, RATIO_COLORS, WIDTH, Plate, name_group, styled
-from scoiget.report.words import describe_event, list_cancer_genes, rank_events
+from scoiget.report.style import (
+    EVENT_COLORS,
+    INK,
+    MUTED,
+    RATIO_COLORS,
+    WIDTH,
+    Plate,
+    Span,
+    color_labels,
+    name_group,
+    shorten_all,
+    styled,
+)
+from scoiget.result import SURE
 
-LEFT = 1.05  # inches; both figures share it, so that their chromosomes line up
-ACROSS = WIDTH - LEFT - 0.25
-LIMIT_LOG2 = 0.8
-MAX_ROWS = 300  # of one group; its spots are sampled evenly
+LEFT = 1.05  # inches; the figures share it, so that their chromosomes line up
+ACROSS = WIDTH - LEFT - 0.3
+ROW = 1.35  # inches, of one profile
+LIMIT_LOG2 = 0.6
+PROFILE_LOG2 = (-1.8, 2.2)  # beyond this an amplicon would flatten all else, so it is drawn at the edge
+MAX_ROWS = 120  # of one group
 COLUMNS = 1400
-LABEL_GAP = 0.06  # of the axis, between two genes' labels
+LABEL_GAP = 0.065  # of the axis, between two genes' labels
+WEAK_OPACITY = 0.35
+MAX_PROFILES = 7  # of labels; more would not fit a page, and become strips of color
 
 
 @styled
-def plot_heatmap(story: Story) -> Plate:
+def plot_heatmap(story: Story, evidence: Evidence) -> Plate:
     """Spots by genome, grouped by clone and then section, with the purest spots of each first."""
-    sizes = story.counts.sum()
-    sizes = sizes[sizes > 0]
-    heights = np.maximum(3.4 * np.sqrt(sizes) / np.sqrt(sizes).sum(), 0.34).clip(upper=2.2)
+    groups, sizes = story.spots["clone"], story.counts.sum()
+    owners = np.argmax([evidence.average((groups == group).to_numpy()) for group in sizes.index], axis=0)
+    sizes = sizes.iloc[np.unique(owners)]
+    heights = np.maximum(3.6 * np.sqrt(sizes) / np.sqrt(sizes).sum(), 0.36).clip(upper=2.2)
     plate, top = Plate(heights.sum() + 0.06 * len(sizes) + 0.85), 0.1
-    columns = story.axis.index(story.bins)[np.linspace(0, story.axis.size - 1, COLUMNS).astype(int)]
-    spots = story.spots
-    order = np.lexsort((spots["domain"].factorize()[0], -spots["tumor_fraction"].round(1), spots["sample"].cat.codes))
-    for group, height in heights.items():
-        rows = order[(spots["clone"] == group).to_numpy()[order]]
-        values = story.ratios[rows[np.linspace(0, len(rows) - 1, min(len(rows), MAX_ROWS)).astype(int)]]
-        values = values.toarray() if sparse.issparse(values) else values
+    columns = story.axis.index(evidence.bins)[np.linspace(0, story.axis.size - 1, COLUMNS).astype(int)]
+    fractions = evidence.average(np.nan_to_num(story.spots["tumor_fraction"].to_numpy(float)))
+    order = np.lexsort((-fractions, evidence.average(evidence.section).round()))
+    for owner, (group, height) in zip(np.unique(owners), heights.items(), strict=True):
+        values = evidence.smooth_rows(order[owners[order] == owner], MAX_ROWS)
         pixels = RATIO_COLORS(values / (2 * LIMIT_LOG2) + 0.5, bytes=True)[:, columns, :3]
         axes = plate.place(LEFT, top, ACROSS, height)
         axes.imshow(pixels, extent=(0, story.axis.size, 0, 1), aspect="auto", interpolation="none")
         axes.spines[:].set_visible(True)
         axes.set_yticks([])
         story.axis.draw(axes, labels=group == heights.index[-1], color="#aab2bd")
-        _label_row(plate, axes, story, group, f"{sizes[group]:,} {story.unit}")
+        _label_clone(plate, axes, story, group, f"{sizes[group]:,} {story.unit}")
         top += height + 0.06
-    plate.add_scale(LEFT, top + 0.22, RATIO_COLORS, (-LIMIT_LOG2, LIMIT_LOG2), "log2 ratio: loss to gain")
+    title = "Called log2 ratio" if evidence.is_called else "log2 ratio of the counts to the baseline"
+    plate.add_scale(LEFT, top + 0.22, RATIO_COLORS, (-LIMIT_LOG2, LIMIT_LOG2), title)
     return plate
 
 
 @styled
-def plot_profiles(story: Story) -> Plate:
-    """Each clone's bins and called segments, with the cancer genes of its strongest events."""
-    row = 1.3
-    plate = Plate(0.15 + row * len(story.clones))
-    places = np.mean(story.axis.locate(story.bins), axis=0)
-    left, right = story.axis.locate(story.segments)
-    low, high = min(story.log2.min() - 0.3, -1.3), max(story.log2.max() + 0.3, 1.3)
+def plot_profiles(story: Story, evidence: Evidence) -> Plate:
+    """Each clone's bins as points under its called segments, with the cancer genes of its sure events."""
+    plate = Plate(0.15 + ROW * len(story.clones))
     for index, clone in enumerate(story.clones):
-        axes = plate.place(LEFT, 0.2 + index * row, ACROSS, row - 0.38)
-        log2 = story.log2[index]
-        axes.plot(places, np.clip(story.bin_log2[index], low, high), ".", color="#b3bac4", markersize=2.5, mew=0)
-        colors = np.select([log2 > 0, log2 < 0], [GAIN, LOSS], MUTED)
-        widths = np.where(log2 == 0, 0.9, 2.4)
-        axes.hlines(log2, left, right, colors=list(colors), linewidth=widths, capstyle="projecting", zorder=3)
-        axes.set_ylim(low, high)
-        axes.yaxis.tick_right()
-        axes.set_yticks(np.arange(np.ceil(low), high, 1 + (high - low) // 6))
-        axes.tick_params(axis="y", length=0, pad=3, labelsize=6.5)
-        story.axis.draw(axes)
-        events = story.events[story.events["clone"] == clone]
-        _label_row(plate, axes, story, clone, f"{len(events)} event{'s' * (len(events) != 1)}")
-        _label_genes(plate, axes, story, events)
+        levels = story.levels[story.levels["clone"] == clone]
+        colors = to_rgba_array([EVENT_COLORS.get(kind, MUTED) for kind in levels["type"]])
+        colors[levels["confidence"] < SURE, 3] = WEAK_OPACITY
+        axes = plate.place(LEFT, 0.22 + index * ROW, ACROSS, ROW - 0.42)
+        _draw_profile(axes, story, evidence.bins, story.bin_log2[index], levels, colors)
+        _label_clone(plate, axes, story, clone, count(len(story.account.list_events(clone)), "event"))
+        _label_genes(plate, axes, story, clone)
     return plate
 
 
-def _label_row(plate: Plate, axes: Axes, story: Story, group: str, note: str) -> None:
-    """Name a group beside its axes, and mark the row and each of its segments."""
+@styled
+def plot_groups(story: Story, evidence: Evidence) -> Plate:
+    """Each label's bins under its segments. Where it surely differs from another label, the ground is shaded."""
+    if len(story.groups["bin_log2"]) > MAX_PROFILES:
+        return _plot_strips(story)
+    table, segments, differences = (story.groups[key] for key in ("clones", "segments", "differences"))
+    colors, table = color_labels(list(table["group"])), table[table["profiled"]]
+    plate = Plate(0.15 + ROW * len(table))
+    for index, (row, title) in enumerate(zip(table.itertuples(), shorten_all(table["group"], 90), strict=True)):
+        own = segments[segments["group"] == row.group]
+        axes = plate.place(LEFT, 0.25 + index * ROW, ACROSS, ROW - 0.45)
+        _draw_profile(axes, story, evidence.bins, story.groups["bin_log2"][index], own, to_rgba_array(INK))
+        axes.set_title(title, pad=3, weight="bold")
+        _label_row(axes, colors[row.group], "", f"{row.n_spots:,} {story.unit}")
+        sure = differences[
+            differences[["group", "versus"]].eq(row.group).any(axis=1) & (differences["confidence"] >= SURE)
+        ]
+        for left, right in set(zip(*story.axis.locate(sure), strict=True)):
+            axes.axvspan(left, right, color="#fbe9b7", linewidth=0, zorder=0)
+        _mark_segments(plate, axes, story, own, PROFILE_LOG2)
+    return plate
+
+
+def _plot_strips(story: Story) -> Plate:
+    labels = dict(list(story.groups["segments"].groupby("group", sort=False)))
+    names = shorten_all(labels)
+    left, down = max(LEFT, 0.2 + 0.075 * max(map(len, names))), 0.22 * len(names)
+    plate = Plate(down + 0.95)
+    axes = plate.place(left, 0.1, LEFT + ACROSS - left, down)
+    values = np.array([own["log2"].to_numpy()[story.axis.index(own)] for own in labels.values()])
+    pixels = RATIO_COLORS(values[:, np.linspace(0, story.axis.size - 1, COLUMNS).astype(int)] / 3 + 0.5, bytes=True)
+    axes.imshow(pixels, extent=(0, story.axis.size, len(names), 0), aspect="auto", interpolation="none")
+    axes.set_yticks(np.arange(len(names)) + 0.5, names, color=INK)
+    axes.tick_params(axis="y", length=0)
+    story.axis.draw(axes, color="#aab2bd")
+    for row, own in enumerate(labels.values()):
+        _mark_segments(plate, axes, story, own, (row, row + 1))
+    plate.add_scale(left, down + 0.38, RATIO_COLORS, (-1.5, 1.5), "log2 ratio")
+    return plate
+
+
+def _mark_segments(plate: Plate, axes: Axes, story: Story, segments: pd.DataFrame, span: Span) -> None:
+    for left, right, segment in zip(*story.axis.locate(segments), segments.itertuples(), strict=True):
+        tip = f"{segment.group}\n{_spell_span(segment)}\nlog2 {segment.log2:+.2f}"
+        plate.mark(axes, (left, right), span, tip=tip, place=_spell_query(segment))
+
+
+def _draw_profile(
+    axes: Axes, story: Story, bins: pd.DataFrame, points: np.ndarray, segments: pd.DataFrame, colors: np.ndarray
+) -> None:
+    places = np.mean(story.axis.locate(bins), axis=0)
+    axes.plot(places, np.clip(points, *PROFILE_LOG2), ".", color="#9aa3af", markersize=3, mew=0, clip_on=False)
+    (left, right), log2 = story.axis.locate(segments), segments["log2"].to_numpy(float)
+    widths = np.where(log2 == 0, 0.9, 2.2)
+    axes.hlines(
+        np.clip(log2, *PROFILE_LOG2), left, right, colors=list(colors), lw=widths, capstyle="projecting", zorder=3
+    )
+    for marker, edge, beyond in zip("v^", PROFILE_LOG2, (log2 < PROFILE_LOG2[0], log2 > PROFILE_LOG2[1]), strict=True):
+        tips = (left + right)[beyond] / 2
+        shades = np.broadcast_to(colors, (len(log2), 4))[beyond]
+        axes.scatter(tips, np.full(len(tips), edge), 22, shades, marker=marker, linewidths=0, clip_on=False, zorder=4)
+    axes.set(ylim=PROFILE_LOG2, yticks=[-1, 0, 1, 2])
+    axes.yaxis.tick_right()
+    axes.tick_params(axis="y", length=0, pad=3, labelsize=8)
+    story.axis.draw(axes)
+
+
+def _label_row(axes: Axes, color: str, name: str, note: str) -> None:
     at: dict[str, Any] = {"transform": axes.transAxes, "clip_on": False}
-    axes.add_patch(Rectangle((-0.014, 0), 0.01, 1, color=story.colors[group], linewidth=0, **at))
-    axes.text(-0.02, 0.5, name_group(group), ha="right", va="bottom", weight="bold", **at)
-    axes.text(-0.02, 0.46, note, ha="right", va="top", size=6.5, color=MUTED, **at)
+    axes.add_patch(Rectangle((-0.014, 0), 0.01, 1, color=color, linewidth=0, **at))
+    axes.text(-0.02, 0.5, name, ha="right", va="bottom", weight="bold", **at)
+    axes.text(-0.02, 0.46, note, ha="right", va="top", size=8, color=MUTED, **at)
+
+
+def _label_clone(plate: Plate, axes: Axes, story: Story, group: str, note: str) -> None:
+    """Name a group beside its axes, and mark the row and each of its levels, the narrow ones on top."""
+    _label_row(axes, story.colors[group], name_group(group), note)
     span, size = axes.get_ylim(), story.axis.size
     plate.mark(axes, (-size * LEFT / ACROSS, size), span, tip=f"{name_group(group)}\n{note}", clones=[group])
-    if group in story.clones:
-        for left, right, segment in zip(*story.axis.locate(story.segments), story.segments.itertuples(), strict=True):
-            where = f"{segment.chromosome}, {segment.start / 1e6:.1f} to {segment.end / 1e6:.1f} Mb"
-            plate.mark(axes, (left, right), span, tip=f"{name_group(group)}\n{where}\nNo change called")
-        events = story.events[story.events["clone"] == group]
-        for left, right, event in zip(*story.axis.locate(events), events.itertuples(), strict=True):
-            values = f"log2 {event.log2:+.2f}, confidence {event.confidence:.2f}, {event.n_genes} genes"
-            tip = f"{name_group(group)}\n{describe_event(event, genes=6)}\n{values}"
-            plate.mark(axes, (left - 5, right + 5), span, tip=tip)  # a focal event must be wide enough to point at
+    levels = story.levels[story.levels["clone"] == group]
+    boxes = zip(*story.axis.locate(levels), levels.itertuples(), strict=True)
+    for left, right, level in sorted(boxes, key=lambda box: box[0] - box[1]):
+        call = f"{level.type.capitalize()}, log2 {level.log2:+.2f}, confidence {level.confidence:.2f}"
+        lines = [name_group(group), _spell_span(level), "No change called" if level.type == "neutral" else call]
+        tip = "\n".join(filter(None, [*lines, spell_copies(level.copies, level.copies)]))
+        slack = max(0, 0.003 * size - (right - left) / 2)  # a focal event must be wide enough to point at
+        plate.mark(axes, (left - slack, right + slack), span, tip=tip, place=_spell_query(level))
 
 
-def _label_genes(plate: Plate, axes: Axes, story: Story, events: pd.DataFrame) -> None:
+def _label_genes(plate: Plate, axes: Axes, story: Story, clone: str) -> None:
     taken: list[float] = []
-    for event in rank_events(events).itertuples():
-        for gene in list_cancer_genes(event, classic=True)[:2]:
-            place = story.genes.index.get_indexer([gene])[0]
-            if place >= 0 and all(abs(place - other) > LABEL_GAP * story.axis.size for other in taken):
+    top, size = PROFILE_LOG2[1], story.axis.size
+    for event in story.account.list_sure(clone):
+        for gene in event.named_genes:
+            (place,) = story.axis.locate(story.index.genes.loc[[gene]].iloc[:1])[0]
+            if all(abs(place - other) > LABEL_GAP * size for other in taken):
                 taken.append(place)
-                top = axes.get_ylim()[1]
-                axes.plot([place, place], [event.log2, top], color=MUTED, linewidth=0.4, linestyle=":")
-                axes.text(place, top, gene, ha="center", va="bottom", size=6.5, style="italic", color=INK)
-    top, size = axes.get_ylim()[1], story.axis.size
-    plate.mark(
-        axes, (-0.02 * size, 1.01 * size), (top, top + 0.15 * np.ptp(axes.get_ylim())), clones=events["clone"][:1]
-    )
+                axes.plot([place, place], [min(event.log2, top), top], color=MUTED, linewidth=0.4, linestyle=":")
+                axes.text(place, top + 0.2, gene, ha="center", va="bottom", size=8, style="italic", color=INK)
+    plate.mark(axes, (-0.02 * size, 1.01 * size), (top, top + 0.9), clones=[clone])
+
+
+def _spell_span(row: Any) -> str:
+    return f"{row.chromosome}, {row.start / 1e6:.1f} to {row.end / 1e6:.1f} Mb"
+
+
+def _spell_query(row: Any) -> str:
+    return f"{row.chromosome}:{row.start}-{row.end}"

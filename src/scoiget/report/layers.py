@@ -1,88 +1,106 @@
-"""What a map can show, coded as one byte for each spot, so that the figures and the page color alike."""
+"""What a map can show: a value for each spot, and the colors that the figures and the page give it alike."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from matplotlib.colors import Colormap, to_rgba_array
-from scipy import sparse
 
+from scoiget.downstream.events import Region
+from scoiget.downstream.lookup import overlap
 from scoiget.report.story import Story
-from scoiget.report.style import AMOUNT_COLORS, RATIO_COLORS, Span, color_labels, name_group
+from scoiget.report.style import AMOUNT_COLORS, RATIO_COLORS, UNCERTAIN, Span, color_labels, name_group
 
-MISSING = 255
-STEPS = 100  # of a number, between its limits
-MAX_LABELS = 60  # a column with more is a name or a measurement, not a labeling
+STEPS = 100  # of color, between a number's limits
 MAX_ANNOTATIONS = 12
 MIN_ARM_GENES = 30
-ARM_LIMIT_LOG2 = 1.0
-CHUNK_ROWS = 20_000
 
 
 @dataclass(frozen=True)
 class Layer:
-    """`codes` index `labels` (label to color) or, for a number, the steps of `scale` between `limits`."""
+    """`values` index `labels` (label to color), with -1 for none; or are numbers, on a `scale` within `limits`."""
 
     name: str
-    codes: np.ndarray
+    values: np.ndarray
     labels: dict[str, str] = field(default_factory=dict)
     scale: Colormap = field(default_factory=lambda: AMOUNT_COLORS)
     limits: Span = (0, 1)
+    key: str = ""  # its column of the spots
 
     @property
     def palette(self) -> np.ndarray:
         """The RGBA color of each code."""
         return to_rgba_array(list(self.labels.values())) if self.labels else self.scale(np.linspace(0, 1, STEPS + 1))
 
-    def paint(self, codes: np.ndarray) -> np.ndarray:
-        """The colors of some of its codes; what is missing is clear."""
-        palette = self.palette
-        return np.vstack([palette, np.zeros(4)])[np.minimum(codes, len(palette))]
+    @cached_property
+    def codes(self) -> np.ndarray:
+        """Each spot's row of the palette, or -1; and a last -1, for where there is no spot."""
+        if self.labels:
+            return np.append(self.values, -1)
+        steps = np.round(STEPS * np.clip((self.values - self.limits[0]) / np.ptp(self.limits), 0, 1))
+        return np.append(np.nan_to_num(steps, nan=-1).astype(int), -1)
 
 
 def list_layers(story: Story) -> dict[str, Layer]:
     """The calls, the depth and the user's annotations, by column of `spots`. The clones come first."""
     spots = story.spots
-    groups = spots["clone"].cat.set_categories(list(story.colors))
+    codes = spots["clone"].cat.set_categories(list(story.colors)).cat.codes.to_numpy()
     labels = {name_group(group): color for group, color in story.colors.items()}
-    layers = {"clone": Layer("Clone", groups.cat.codes.to_numpy().astype(np.uint8), labels)}
+    if story.is_uncertain.any():
+        codes, labels = np.where(story.is_uncertain, len(labels), codes), labels | {"Uncertain": UNCERTAIN}
+    layers = [Layer("Clone", codes, labels, key="clone")]
     if story.verdict != "inconclusive":
-        layers["tumor_fraction"] = code_numbers("Tumor fraction", spots["tumor_fraction"], (0, 1))
-        layers["tumor_probability"] = code_numbers("Tumor probability", spots["tumor_probability"], (0, 1))
-        # A floor on the range keeps the noise of a quiet section from looking like a signal.
-        layers["cnv_score"] = code_numbers("CNV score", spots["cnv_score"], (0, _find_top(spots["cnv_score"], 0.05)))
-        layers["domain"] = _code_labels("Domain", spots["domain"])
-    layers["total_counts"] = code_numbers("Counts", spots["total_counts"], (0, _find_top(spots["total_counts"], 1)))
-    annotations = [name for name in story.record["annotations"] if 0 < spots[name].nunique() <= MAX_LABELS]
-    return layers | {name: _code_labels(name, spots[name]) for name in annotations[:MAX_ANNOTATIONS]}
+        layers += [
+            _show_numbers("Tumor fraction", spots["tumor_fraction"], 1),
+            _show_numbers("Tumor probability", spots["tumor_probability"], 1),
+            # A floor on the range keeps the noise of a quiet section from looking like a signal.
+            _show_numbers("CNV score", spots["cnv_score"], _find_top(spots["cnv_score"], 0.05)),
+            _show_labels("Domain", spots["domain"]),
+        ]
+    layers.append(_show_numbers("Counts", spots["total_counts"], _find_top(spots["total_counts"], 1)))
+    if "piece" in spots and (spots.groupby("sample", observed=True)["piece"].nunique() > 1).any():
+        layers.append(_show_labels("Piece", spots["piece"]))
+    layers += [_show_labels(name, spots[name]) for name in list_annotations(story)]
+    return {layer.key: layer for layer in layers}
 
 
-def list_arm_layers(story: Story, rows: np.ndarray) -> dict[str, Layer]:
-    """The mean log2 ratio of each arm's genes, for the spots `rows`."""
-    if not len(story.bins) or not len(story.genes):
+def list_annotations(story: Story) -> list[str]:
+    """The user's columns that get a map. That of `--groups` is the first."""
+    names = [name for name in story.record["annotations"] if story.spots[name].notna().any()]
+    return sorted(names, key=lambda name: name != story.groups.get("column"))[:MAX_ANNOTATIONS]
+
+
+def list_arms(story: Story) -> dict[str, Region]:
+    """The arms with enough genes for a map."""
+    arms = story.genes.groupby("arm", sort=False)["start"].agg(["size", "min", "max"])
+    chromosomes = story.genes.groupby("arm")["chromosome"].first()
+    return {arm: (chromosomes[arm], start, end) for arm, size, start, end in arms.itertuples() if size >= MIN_ARM_GENES}
+
+
+def show_regions(story: Story, regions: dict[str, Region]) -> dict[str, Layer]:
+    """The log2 ratio of the bins that touch each region. A region that no bin touches is left out."""
+    if (evidence := story.evidence) is None:
         return {}
-    arm, names = pd.factorize(story.genes["arm"])
-    sizes = np.bincount(arm)
-    weights = sparse.coo_matrix((1 / sizes[arm], (story.axis.index(story.bins), arm)), (len(story.bins), len(names)))
-    dense = weights.toarray().astype(np.float32)
-    means = np.vstack([story.ratios[chunk] @ dense for chunk in np.array_split(rows, len(rows) // CHUNK_ROWS + 1)])
-    limits = (-ARM_LIMIT_LOG2, ARM_LIMIT_LOG2)
-    return {
-        name: code_numbers(f"{name}, log2 ratio", means[:, index], limits, RATIO_COLORS)
-        for index, name in enumerate(names)
-        if sizes[index] >= MIN_ARM_GENES
-    }
+    members = {name: here for name, region in regions.items() if (here := overlap(evidence.bins, region)).any()}
+    if not members:
+        return {}
+    layers = {}
+    for name, log2 in zip(members, evidence.map_regions(np.column_stack(list(members.values()))).T, strict=True):
+        genes = evidence.bins["n_genes"][members[name]].sum()
+        title = f"{name}: {'called ' * evidence.is_called}log2 ratio of {genes:,} genes"
+        limit = max(1, round(float(np.quantile(np.abs(log2), 0.98))))  # else spill from an amplicon saturates all
+        layers[name] = Layer(title, log2[evidence.tile], scale=RATIO_COLORS, limits=(-limit, limit))
+    return layers
 
 
-def code_numbers(name: str, values: np.ndarray | pd.Series, limits: Span, scale: Colormap = AMOUNT_COLORS) -> Layer:
-    steps = np.round(STEPS * np.clip((np.asarray(values, dtype=float) - limits[0]) / (limits[1] - limits[0]), 0, 1))
-    return Layer(name, np.nan_to_num(steps, nan=MISSING).astype(np.uint8), scale=scale, limits=limits)
+def _show_numbers(name: str, column: pd.Series, top: float) -> Layer:
+    return Layer(name, column.to_numpy(np.float32), limits=(0, top), key=str(column.name))
 
 
-def _code_labels(name: str, values: pd.Series) -> Layer:
-    values = values.astype("category").cat.remove_unused_categories()
-    codes = np.minimum(values.cat.codes.to_numpy().astype(int), MISSING).astype(np.uint8)  # -1 becomes MISSING
-    return Layer(name, codes, color_labels([str(label) for label in values.cat.categories[:MISSING]]))
+def _show_labels(name: str, column: pd.Series) -> Layer:
+    values = column.astype("category").cat.remove_unused_categories().cat
+    return Layer(name, values.codes.to_numpy(), color_labels(list(map(str, values.categories))), key=str(column.name))
 
 
 def _find_top(values: pd.Series, floor: float) -> float:

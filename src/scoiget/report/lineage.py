@@ -4,6 +4,7 @@ from itertools import combinations
 
 import numpy as np
 from matplotlib.axes import Axes
+from scipy.spatial.distance import cdist
 
 from scoiget.downstream.tree import ROOT, list_ancestors
 from scoiget.report.story import Story
@@ -17,13 +18,14 @@ from scoiget.report.style import (
     choose_ink,
     name_group,
     shorten,
+    shorten_all,
     styled,
 )
-from scoiget.report.words import describe_event, name_node, rank_events
+from scoiget.report.words import Branch, describe_branch, name_node
 
 MAX_LISTED = 6  # events on a branch; the rest are counted
-LINE = 0.155  # inches, of a line of text
-CHARACTER = 0.058  # inches, likewise
+LINE = 0.16  # inches, of a line of text
+CHARACTER = 0.064  # inches, likewise
 NODE = 0.2  # inches, the radius of a clone's disk
 MIN_CONNECTIVITY = 0.01
 BLANK = {"facecolor": "white", "edgecolor": "none", "pad": 1}  # behind text that a line may cross
@@ -37,7 +39,8 @@ def plot_tree(story: Story) -> Plate:
     depths = {node: len(list_ancestors(parents, node)) for node in [ROOT, *parents]}
     step = min(3.2, (WIDTH - 1.5) / max(depths.values()))
     room = int((step - 2 * NODE - 0.2) / CHARACTER)
-    events = {node: rank_events(story.branch_events[story.branch_events["node"] == node]) for node in parents}
+    branches = {node: describe_branch(story, node) for node in parents}
+    texts = {node: _list_lines(branch, room) for node, branch in branches.items()}
 
     # A first child continues its parent's row, and each row is as high as its longest list of events.
     rows = {ROOT: 0}
@@ -45,7 +48,7 @@ def plot_tree(story: Story) -> Plate:
         is_first = node == next(child for child, above in parents.items() if above == parent)
         rows[node] = rows[parent] if is_first else max(rows.values()) + 1
     lines = np.zeros(max(rows.values()) + 1)
-    np.maximum.at(lines, [rows[node] for node in parents], [min(len(events[node]), MAX_LISTED + 1) for node in parents])
+    np.maximum.at(lines, [rows[node] for node in parents], [len(texts[node]) for node in parents])
     levels = np.cumsum(LINE * np.maximum(lines, 1) + 0.55) - 0.35
     plate = Plate(levels[-1] + 0.55)
     axes = plate.place(0, 0, WIDTH, levels[-1] + 0.55, bare=True)
@@ -57,17 +60,17 @@ def plot_tree(story: Story) -> Plate:
     for node, parent in parents.items():
         (x0, y0), (x, y) = places[parent], places[node]
         axes.plot([x0, x0, x], [y0, y, y], color="#8b95a3", linewidth=1.5, zorder=1)
-        listed = events[node].head(MAX_LISTED if len(events[node]) > MAX_LISTED + 1 else None)
-        texts = [(_fit_event(event, room), EVENT_COLORS[event.type]) for event in listed.itertuples()]
-        texts += [(f"and {len(events[node]) - len(listed)} more", MUTED)] * (len(listed) < len(events[node]))
-        for line, (text, color) in enumerate(reversed(texts or [("no sure event", MUTED)])):
-            axes.text(x0 + NODE + 0.12, y - 0.08 - line * LINE, text, size=7.5, color=color)
+        for line, (text, color) in enumerate(reversed(texts[node])):
+            axes.text(x0 + NODE + 0.12, y - 0.08 - line * LINE, text, size=8, color=color)
         support = nodes["support"][node]
         if np.isfinite(support):
-            axes.text(x0 + NODE + 0.12, y + 0.07, f"support {support:.0%}", size=7, color=MUTED, va="top")
+            axes.text(x0 + NODE + 0.12, y + 0.07, f"support {support:.0%}", size=8, color=MUTED, va="top")
         _draw_node(axes, x, y, node, story.colors.get(node))
-        tip = "\n".join([name_node(node), *map(describe_event, events[node].head(25).itertuples())])
-        box = (x0 + NODE + 0.02, x + NODE + 0.02), (y - max(LINE * len(texts) + 0.06, NODE + 0.02), y + NODE + 0.02)
+        tip = "\n".join([name_node(node), *map(str, branches[node].events[:25]), *branches[node].notes])
+        box = (
+            (x0 + NODE + 0.02, x + NODE + 0.02),
+            (y - max(LINE * len(texts[node]) + 0.06, NODE + 0.02), y + NODE + 0.02),
+        )
         plate.mark(axes, *box, tip=tip, clones=nodes["clones"][node].split(","))
     return plate
 
@@ -76,7 +79,7 @@ def plot_tree(story: Story) -> Plate:
 def plot_shares(story: Story) -> Plate:
     """Each section's spots, by clone."""
     counts = story.counts
-    names = [shorten(str(name)) for name in counts.index]
+    names = shorten_all(counts.index)
     left, height = 0.3 + 0.08 * max(map(len, names)), 0.36 * len(counts)
     plate = Plate(height + 0.75 + 0.18 * (len(story.colors) // 9))
     axes = plate.place(left, 0.1, WIDTH - left - 0.3, height)
@@ -109,14 +112,16 @@ def plot_paga(story: Story) -> Plate:
     axes.set(xlim=(-2.1, 2.1), ylim=(2.1, -2.1))
     angles = np.pi + 2 * np.pi * (np.arange(len(groups)) + 1) / len(groups)
     places = dict(zip(groups, 1.5 * np.column_stack([np.cos(angles), np.sin(angles)]), strict=True))
+    taken = list(places.values())
     for first, second in combinations(groups, 2):
         strength = story.paga.loc[first, second]
         if strength >= MIN_CONNECTIVITY:
             ends = np.array([places[first], places[second]])
             axes.plot(*ends.T, color="#8b95a3", linewidth=0.6 + 7 * strength, alpha=0.4 + 0.5 * strength, zorder=1)
             if len(groups) <= 5:
-                x, y = np.array([0.6, 0.4]) @ ends
-                axes.text(x, y, f"{strength:.2f}", ha="center", va="center", size=7.5, bbox=BLANK)
+                points = np.linspace(ends[0], ends[1], 11)[2:-2]  # a label goes where it is furthest from all else
+                taken.append(points[cdist(points, taken).min(axis=1).argmax()])
+                axes.text(taken[-1][0], taken[-1][1], f"{strength:.2f}", ha="center", va="center", size=8, bbox=BLANK)
     for group, (x, y) in places.items():
         _draw_node(axes, x, y, group, story.colors[group])
         links = story.paga.loc[group, groups].drop(group).sort_values(ascending=False)
@@ -125,10 +130,14 @@ def plot_paga(story: Story) -> Plate:
     return plate
 
 
-def _fit_event(event: tuple, room: int) -> str:
-    """The fullest description that fits in `room` characters."""
-    texts = [describe_event(event, genes=genes, brief=True) for genes in (2, 1, 0)]
-    return next((text for text in texts if len(text) <= room), shorten(texts[-1], max(room, 8)))
+def _list_lines(branch: Branch, room: int) -> list[tuple[str, str]]:
+    """The text and color of each line above a branch, in `room` characters."""
+    lines = [(event.abbreviate(room), EVENT_COLORS[event.type]) for event in branch.events]
+    lines += [(note, MUTED) for note in branch.notes]
+    if len(lines) > MAX_LISTED + 1:
+        rest = len(branch.events) + len(branch.reversals) + branch.n_others - MAX_LISTED
+        lines[MAX_LISTED:] = [(f"and {rest} more", MUTED)]
+    return [(shorten(text, max(room, 8)), color) for text, color in lines]
 
 
 def _draw_node(axes: Axes, x: float, y: float, name: str, color: str | None) -> None:

@@ -6,11 +6,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
+from scoiget.downstream.account import Account
+from scoiget.downstream.lookup import Index
 from scoiget.report.axis import GenomeAxis
+from scoiget.report.evidence import Evidence
 from scoiget.report.style import OTHER_COLORS, color_clones
 from scoiget.report.tissue import Panel, lay_out_sections
+from scoiget.result import SURE
 
 UNITS = {"hd_bins": "bins", "hd_cells": "cells", "cells": "cells"}
 
@@ -19,21 +22,21 @@ UNITS = {"hd_bins": "bins", "hd_cells": "cells", "cells": "cells"}
 class Story:
     """A result, ready to be told. A table that the result lacks is empty."""
 
-    record: dict[str, Any]  # versions, parameters, warnings, genome, and the `result` with its verdict
+    record: dict[str, Any]  # versions, parameters, warnings and genome
+    outcome: dict[str, Any]  # the verdict, the baseline and the ploidy
     sections: pd.DataFrame  # with each one's `verdict`
     spots: pd.DataFrame  # names, counts, calls and the user's annotations
     xy: np.ndarray | None
-    images: dict[int, dict[str, Any]]  # by section number: `image` and `scale`
+    images: dict[str, dict[str, Any]]  # by section number: `image` and `scale`
     genes: pd.DataFrame  # those assessed, in genome order, with the name of their `arm`
+    index: Index
     unassessed: list[str]  # chromosomes, besides Y
-    bins: pd.DataFrame
-    ratios: np.ndarray | sparse.csr_matrix  # spots x bins
-    ratios_are_raw: bool  # the network's estimate, before clones were assumed
-    clones: list[str]
+    evidence: Evidence | None
+    account: Account
+    clone_table: pd.DataFrame
     segments: pd.DataFrame
-    log2: np.ndarray  # clones x segments
+    levels: pd.DataFrame  # each clone's stretches of one level
     bin_log2: np.ndarray  # clones x bins
-    events: pd.DataFrame
     nodes: pd.DataFrame
     branch_events: pd.DataFrame
     paga: pd.DataFrame  # connectivity, groups x groups
@@ -41,18 +44,29 @@ class Story:
     markers: pd.DataFrame
     dots: pd.DataFrame  # `group`, `gene`, `owner`, `by_dosage`, `mean` and `share` for the dot plot
     pathways: pd.DataFrame
+    groups: dict[str, Any]
     comparison: dict[str, Any]
     survival: dict[str, Any]
 
     @property
     def verdict(self) -> str:
-        return self.record["result"]["verdict"]
+        return self.outcome["verdict"]
+
+    @property
+    def clones(self) -> list[str]:
+        return self.account.clones
 
     @property
     def unit(self) -> str:
         """What a row is called: spots, bins or cells."""
         units = {UNITS.get(platform, "spots") for platform in self.sections["platform"]}
         return units.pop() if len(units) == 1 else "spots"
+
+    @cached_property
+    def is_uncertain(self) -> np.ndarray:
+        """The spots that were called, but are neither surely tumor nor surely normal."""
+        between = self.spots["tumor_probability"].between(1 - SURE, SURE, inclusive="neither")
+        return (between & (self.spots["clone"] != "unassigned")).to_numpy()
 
     @cached_property
     def counts(self) -> pd.DataFrame:
@@ -74,4 +88,10 @@ class Story:
     def panels(self) -> list[Panel]:
         if self.xy is None:
             return []
-        return lay_out_sections(self.xy, self.spots["sample"].array, self.sections["platform"].tolist(), self.images)
+        return lay_out_sections(self.xy, self.spots["sample"].cat.codes.to_numpy(), self.sections, self.images)
+
+    @cached_property
+    def outlines(self) -> dict[str, dict[str, list[np.ndarray]]]:
+        """By the name of a section, then by clone."""
+        masks = {clone: (self.spots["clone"] == clone).to_numpy() for clone in self.clones}
+        return {panel.name: {clone: panel.outline(mask) for clone, mask in masks.items()} for panel in self.panels}

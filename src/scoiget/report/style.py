@@ -2,7 +2,7 @@
 
 import functools
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
@@ -19,13 +19,14 @@ from PIL import Image
 
 INK, MUTED, RULE, PAPER = "#1c2430", "#5b6675", "#d9dee5", "#f4f6f8"
 GAIN, LOSS, AMPLIFICATION = "#c8372d", "#2166ac", "#7a0c1e"
-EVENT_COLORS = {"gain": GAIN, "loss": LOSS, "amplification": AMPLIFICATION, "reversal": MUTED}
+EVENT_COLORS = {"gain": GAIN, "loss": LOSS, "amplification": AMPLIFICATION}
 # Okabe and Ito's colors, then Paul Tol's muted ones: both sets were made for color-blind readers.
 CLONE_COLORS = (
     *("#e69f00", "#0072b2", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"),
     *("#332288", "#882255", "#999933", "#44aa99", "#661100"),
 )
 OTHER_COLORS = {"normal": "#cdd2d9", "unassigned": "#7d8590"}
+UNCERTAIN = "#94806b"
 RATIO_COLORS = LinearSegmentedColormap.from_list("ratio", ["#0b3d78", "#4f94cd", "#ffffff", "#e0674f", "#8c0f1f"], 255)
 AMOUNT_COLORS = mpl.colormaps["viridis"]
 
@@ -65,6 +66,7 @@ class Mark:
     y: Span
     tip: str
     clones: tuple[str, ...]
+    place: str = ""  # a region, which a click looks up
 
 
 class Plate(Figure):
@@ -83,8 +85,8 @@ class Plate(Figure):
             axes.set_axis_off()
         return axes
 
-    def mark(self, axes: Axes, x: Span, y: Span, *, tip: str = "", clones: Sequence[str] = ()) -> None:
-        self.marks.append(Mark(axes, x, y, tip, tuple(clones)))
+    def mark(self, axes: Axes, x: Span, y: Span, *, tip: str = "", clones: Sequence[str] = (), place: str = "") -> None:
+        self.marks.append(Mark(axes, x, y, tip, tuple(clones), place))
 
     def add_scale(self, left: float, top: float, colors: Colormap, limits: Span, label: str) -> None:
         """A small horizontal color bar, 0.5 inches high with its text."""
@@ -93,12 +95,12 @@ class Plate(Figure):
         bar = self.colorbar(ScalarMappable(Normalize(*limits), colors), axes, orientation="horizontal", ticks=ticks)
         bar.ax.set_title(label, fontsize=8, color=MUTED, pad=4)
 
-    def add_key(self, left: float, top: float, colors: dict[str, str], *, columns: int) -> None:
+    def add_key(self, left: float, top: float, colors: dict[str, str], *, columns: int, limit: int = 28) -> None:
         """A legend of colored dots, 0.2 inches for each row."""
         across, down = self.get_size_inches()
         dots = [mpl.lines.Line2D([], [], color=color, marker="o", linestyle="") for color in colors.values()]
         corner = (left / across, 1 - top / down)
-        labels = [shorten(label) for label in colors]
+        labels = shorten_all(colors, limit)
         self.legend(
             dots, labels, loc="upper left", bbox_to_anchor=corner, ncols=columns, handletextpad=0, columnspacing=1
         )
@@ -144,10 +146,11 @@ def color_clones(clones: Sequence[str]) -> dict[str, str]:
 
 
 def color_labels(labels: Sequence[str]) -> dict[str, str]:
-    """Colors for domains and annotations, apart from the clones' own."""
-    pairs = mpl.colormaps["tab20"](np.r_[0:20:2, 1:20:2])
-    palette = np.vstack([pairs, mpl.colormaps["tab20b"](np.arange(20) * 7 % 20)])
-    return {label: mpl.colors.to_hex(palette[index % len(palette)]) for index, label in enumerate(labels)}
+    """A color of its own for each domain or annotation. Past twenty, hues turn by the golden angle."""
+    extra = np.arange(max(len(labels) - 20, 0))
+    hsv = np.column_stack([extra * 0.381966 % 1, 0.85 - 0.25 * (extra % 3), 0.6 + 0.3 * (extra % 2)])
+    palette = [*mpl.colormaps["tab20"](np.r_[0:20:2, 1:20:2]), *mpl.colors.hsv_to_rgb(hsv)]
+    return {label: mpl.colors.to_hex(color) for label, color in zip(labels, palette, strict=False)}
 
 
 def choose_ink(background: str) -> str:
@@ -161,6 +164,12 @@ def name_group(group: str) -> str:
 
 
 def shorten(text: str, limit: int = 28) -> str:
-    """One line of at most `limit` characters."""
-    text = " ".join(text.split())
-    return text if len(text) <= limit else text[: limit - 1] + "…"
+    """One line of at most `limit` characters. Names often differ only at their end, so the middle is cut."""
+    text, tail = " ".join(text.split()), (limit - 1) // 2
+    return text if len(text) <= limit else f"{text[: limit - 1 - tail]}…{text[len(text) - tail :]}"
+
+
+def shorten_all(texts: Iterable[str], limit: int = 28) -> list[str]:
+    """`shorten`, but any that would then read alike get their number in the list."""
+    short = [shorten(str(text), limit) for text in texts]
+    return [text if short.count(text) == 1 else f"{text} ({number})" for number, text in enumerate(short, 1)]

@@ -14,7 +14,7 @@ from scoiget.errors import InputError
 from scoiget.genome.cytobands import find_arms
 from scoiget.io.tsv import write_table
 from scoiget.result import Result, record_stage, require_stage
-from scoiget.stages.labels import name_column, to_text
+from scoiget.stages.labels import find_labels, name_column, to_text
 from scoiget.stages.tables import SEG_COLUMNS, annotate_events
 
 logger = logging.getLogger(__name__)
@@ -83,14 +83,10 @@ def write_groups(adata: AnnData, folder: Path) -> None:
 
 def _read_labels(adata: AnnData, column: str) -> pd.Series:
     """The column as text. Where the user's own column was renamed to make way for one of ours, theirs is meant."""
-    choices = [name for name in (*Result(adata).record["annotations"], *OWN_COLUMNS) if name in adata.obs]
-    hint = f"Columns of labels: {', '.join(choices)}. Give others with --annotations."
-    name = next((name for name in (name_column(column), column) if name in adata.obs), None)
-    if name is None:
-        raise InputError(f"--groups names the column {column!r}, which this data lacks. {hint}")
-    if not 0 < adata.obs[name].nunique() <= MAX_GROUPS:
-        found = f"{adata.obs[name].nunique():,} different values"
-        raise InputError(f"--groups needs 1 to {MAX_GROUPS} labels, and the column {column!r} has {found}. {hint}")
+    is_ours = column in OWN_COLUMNS and column in adata.obs and name_column(column) not in adata.obs
+    name = column if is_ours else find_labels(adata.obs, column, "--groups")
+    if not 0 < (found := adata.obs[name].nunique()) <= MAX_GROUPS:
+        raise InputError(f"--groups needs 1 to {MAX_GROUPS} labels, and the column {column!r} has {found:,}.")
     return pd.Series(to_text(adata.obs[name]), adata.obs.index, name=name)
 
 

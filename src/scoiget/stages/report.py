@@ -1,32 +1,31 @@
 """The tree's files, the marker tables, the figures and the page; and the one place where the report meets AnnData."""
 
 import logging
-import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 from matplotlib.figure import Figure
+from scipy import sparse
 
 from scoiget.downstream.markers import PER_COUNTS, sum_rows
 from scoiget.downstream.tree import ROOT
 from scoiget.errors import InputError
-from scoiget.genome.genes import SPECIES, load_genes
 from scoiget.io.newick import format_newick
 from scoiget.io.tsv import write_table
+from scoiget.report.evidence import Evidence
 from scoiget.report.figures import list_figures
-from scoiget.report.layers import list_arm_layers, list_layers
-from scoiget.report.maps import plot_map
+from scoiget.report.layers import list_arms, list_layers, show_regions
+from scoiget.report.maps import plot_embedding, plot_map
 from scoiget.report.page import write_page
 from scoiget.report.story import Story
-from scoiget.result import require_stage
-from scoiget.stages.tables import annotate_events, name_arms, tabulate_branches, tabulate_events
+from scoiget.result import Result, require_stage
+from scoiget.stages import tables
+from scoiget.stages.lookup import EXAMPLES, build_index, tabulate_levels
 
 logger = logging.getLogger(__name__)
 
-WHOLE_ARM = 0.85  # an event with this share of an arm's genes is named after the arm
 MAX_DOT_GENES, MAX_GENES_PER_GROUP, MAX_DOT_GROUPS = 36, 12, 12
 
 
@@ -37,94 +36,96 @@ def write_report(adata: AnnData, folder: Path) -> None:
     logger.info("Drawing the figures and the report")
     story = tell_story(adata)
     (folder / "tree.nwk").write_text(format_newick(story.nodes, root=ROOT), encoding="utf-8")
-    write_table(tabulate_branches(adata), folder / "branches.tsv")
+    write_table(tables.tabulate_branches(adata), folder / "branches.tsv")
     write_table(story.markers, folder / "markers.tsv")
     write_table(story.pathways, folder / "pathways.tsv")
     write_page(story, folder)
 
 
 def plot(adata: AnnData, name: str) -> Figure:
-    """Draw one of the report's figures, such as "tree", or map a column of `obs` or an arm, such as "8q"."""
+    """Draw one of the report's figures, such as "tree"; or map a column of `obs`, a gene or a region."""
     require_stage(adata, "call")
     story = tell_story(adata)
     layers = list_layers(story)
     figures = list_figures(story, layers)
     if name in figures:
         return figures[name]()
-    maps = layers | list_arm_layers(story, np.arange(adata.n_obs)) if story.panels else {}
-    if name not in maps:
-        raise InputError(f"This result has no figure {name!r}. Choose one of: {', '.join([*figures, *maps])}.")
-    return plot_map(story, maps[name])
+    if name not in layers:
+        place, arms = story.index.find(name), list_arms(story)
+        if place is None and name not in arms:
+            raise InputError(
+                f"This result has no {name!r}. Choose one of: {', '.join([*figures, *layers])}; or {EXAMPLES}."
+            )
+        title, region = (place.name, place.region) if place else (name, arms[name])
+        if not (found := show_regions(story, {title: region})):
+            raise InputError(f"{title} has no map: {(place and place.reason) or 'no assessed gene lies there'}.")
+        layers[name] = found[title]
+    if not story.panels and story.embedding.empty:
+        raise InputError("This result has neither positions nor an embedding to draw a map on.")
+    return (plot_map if story.panels else plot_embedding)(story, layers[name])
 
 
 def tell_story(adata: AnnData) -> Story:
     """Gather what the report shows. What a stage that has not run would add is left empty."""
-    uns, cnv, record = adata.uns, adata.uns["cnv"], adata.uns["scoiget"]
-    empty = pd.DataFrame()
-    genes = adata.var.assign(arm=name_arms(adata))
-    bins = cnv.get("bins", empty)
-    # Without clones there may be no segments, and then the bins say what was assessed.
-    in_segments = genes.get("segment", pd.Series(-1, genes.index)) >= 0
-    in_bins = genes["chromosome"].isin(bins.get("chromosome", [])) & ~genes["masked"]
-    genes = genes[in_segments if in_segments.any() else in_bins]
-    everywhere = load_genes(record["genome"]) if record["genome"] in SPECIES else adata.var
-    unassessed = everywhere["chromosome"].drop_duplicates()
+    result, empty = tables.open_result(adata), pd.DataFrame()
+    genes = tables.find_landmarks(adata).genes
+    unassessed = tables.list_known_genes(adata)["chromosome"].drop_duplicates()
     unassessed = unassessed[~unassessed.isin([*genes["chromosome"].unique(), "chrY", "chrM"])]
-    tree = uns.get("tree", {"nodes": empty, "events": empty})
-    embedding = uns.get("embedding", {"rows": [], "xy": np.zeros((0, 2))})
+    embedding = result.embedding or {"rows": np.zeros(0, int), "xy": np.zeros((0, 2))}
     groups = adata.obs["clone"].cat.categories
-    markers = uns.get("markers", empty)
+    markers = empty if result.markers is None else result.markers
+    xy = np.asarray(adata.obsm["spatial"]) if "spatial" in adata.obsm else None
     return Story(
-        record=record,
-        sections=uns["sections"].assign(verdict=list(record["result"]["section_verdicts"])),
+        record=result.record,
+        outcome=result.outcome,
+        sections=result.sections.assign(verdict=list(result.outcome["section_verdicts"])),
         spots=adata.obs,
-        xy=np.asarray(adata.obsm["spatial"]) if "spatial" in adata.obsm else None,
-        images={int(index): image for index, image in uns.get("images", {}).items()},
+        xy=xy,
+        images=result.images or {},
         genes=genes,
+        index=build_index(adata),
         unassessed=list(unassessed),
-        bins=bins,
-        ratios=adata.obsm.get("X_cnv_spot", adata.obsm.get("X_cnv")),
-        ratios_are_raw="X_cnv_spot" in adata.obsm,
-        clones=list(cnv["clones"]),
-        segments=cnv.get("segments", empty),
-        log2=np.asarray(cnv.get("log2", [])),
-        bin_log2=np.asarray(cnv.get("bin_log2", [])),
-        events=_name_places(tabulate_events(adata), genes),
-        nodes=tree["nodes"],
-        branch_events=_name_places(annotate_events(adata, tree["events"]), genes) if "tree" in uns else empty,
-        paga=pd.DataFrame(uns["paga"]["connectivities"].toarray(), groups, groups) if "paga" in uns else empty,
+        evidence=_gather_evidence(adata, xy) if len(result.bins) and len(genes) else None,
+        account=tables.give_account(adata),
+        clone_table=result.clone_table,
+        segments=result.segments,
+        levels=tabulate_levels(adata),
+        bin_log2=result.bin_log2,
+        nodes=result.tree["nodes"] if result.tree else empty,
+        branch_events=tables.list_steps(adata) if result.tree else empty,
+        paga=pd.DataFrame(result.paga["connectivities"].toarray(), groups, groups) if result.paga else empty,
         embedding=pd.DataFrame(embedding["xy"], embedding["rows"], ["x", "y"]),
         markers=markers,
         dots=_tabulate_dots(adata, markers) if len(markers) else empty,
-        pathways=uns.get("pathways", pd.DataFrame(columns=["fdr"])),
-        comparison=uns.get("compare", {}),
-        survival=uns.get("survival", {}),
+        pathways=pd.DataFrame(columns=["fdr"]) if result.pathways is None else result.pathways,
+        groups=result.groups or {},
+        comparison=result.comparison or {},
+        survival=result.survival or {},
     )
 
 
-def _name_places(events: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
-    """Add the shortest fair name for each event's place: a chromosome, an arm, bands or megabases."""
-    middles = (genes["start"] / 2 + genes["end"] / 2).groupby([genes["chromosome"].astype(str), genes["arm"]])
-    arms = {key: values.to_numpy() for key, values in middles}
-
-    def name(event: Any) -> str:
-        shares = {
-            arm: np.mean((event.start <= places) & (places <= event.end))
-            for (chromosome, arm), places in arms.items()
-            if chromosome == event.chromosome
-        }
-        covered = [arm for arm, share in shares.items() if share >= WHOLE_ARM]
-        if covered and not any(1 - WHOLE_ARM < share < WHOLE_ARM for share in shares.values()):
-            return event.chromosome if len(covered) == len(shares) else covered[0]
-        bands = re.sub(r"(\w\d\d)-\1$", r"\1", re.sub(r"\.\d+", "", event.cytoband))  # 8q24.21-q24.3 is 8q24
-        return bands or f"{event.chromosome}:{event.start / 1e6:.0f}-{event.end / 1e6:.0f} Mb"
-
-    return events.assign(place=[name(event) for event in events.itertuples()])
+def _gather_evidence(adata: AnnData, xy: np.ndarray | None) -> Evidence:
+    result, obs = Result(adata), adata.obs
+    ratio, weights, tile = result.ratio, result.bin_weights, obs["tile"].to_numpy()
+    if ratio is None:
+        _, first, tile = np.unique(tile, return_index=True, return_inverse=True)
+        called = adata.obsm["X_cnv"][first]
+        ratio, weights = np.exp2(sparse.csr_matrix(called).toarray()), result.bins["n_genes"].to_numpy(float)
+    return Evidence(
+        ratio=ratio,
+        bins=result.bins,
+        weights=np.maximum(weights, 1e-6),
+        is_called=result.ratio is None,
+        tile=tile,
+        counts=obs["total_counts"].to_numpy(float),
+        section=obs["sample"].cat.codes.to_numpy(),
+        xy=xy,
+    )
 
 
 def _tabulate_dots(adata: AnnData, markers: pd.DataFrame) -> pd.DataFrame:
     """The mean and the detected share of the leading raised markers in each clone or, without clones, each domain."""
-    clones = list(adata.uns["cnv"]["clones"])
+    clones = list(Result(adata).clones)
     grouping = "clone" if clones else "domain"
     raised = markers[(markers["grouping"] == grouping) & (markers["log2_fold_change"] > 0)]
     raised = raised.sort_values("log2_at_least", ascending=False).drop_duplicates("gene").sort_index()

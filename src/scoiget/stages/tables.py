@@ -63,11 +63,16 @@ def annotate_events(adata: AnnData, events: pd.DataFrame) -> pd.DataFrame:
 
 def tabulate_branches(adata: AnnData) -> pd.DataFrame:
     """A row for each event on each branch of the tree, and one for a branch with none."""
-    tree = Result(adata).tree
-    steps = tree["events"].assign(**{key: tree["events"].get(key, -1) for key in ("from_copies", "to_copies")})
-    steps = annotate_events(adata, steps.assign(type=name_steps(steps)))  # format 1 named no reversals
-    steps[["from_copies", "to_copies"]] = steps[["from_copies", "to_copies"]].apply(_blank_unknown)
-    return tree["nodes"].merge(steps, on="node", how="left").reindex(columns=BRANCH_COLUMNS)
+    steps = annotate_events(adata, list_steps(adata))
+    steps = steps.assign(**{key: _blank_unknown(steps[key]) for key in ("from_copies", "to_copies")})
+    return Result(adata).tree["nodes"].merge(steps, on="node", how="left").reindex(columns=BRANCH_COLUMNS)
+
+
+def list_steps(adata: AnnData) -> pd.DataFrame:
+    """The events on the tree's branches. A tree of format 1 has no copies, and named no reversals."""
+    steps = Result(adata).tree["events"]
+    steps = steps.assign(**{key: steps.get(key, -1) for key in ("from_copies", "to_copies")})
+    return steps.assign(type=name_steps(steps))
 
 
 def give_account(adata: AnnData) -> Account:
