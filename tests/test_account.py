@@ -77,7 +77,7 @@ def test_every_named_event_is_a_sure_row_of_that_clone(planted, seed):
             for clone in clones:
                 sure = rows[(rows["clone"] == clone) & (rows["confidence"] >= SURE)]
                 assert any(genes <= set(named.split(",")) for named in sure["cancer_genes"]), (clone, kind, place)
-            if is_own and genes and "another clone" not in notes:
+            if is_own and genes and "versus" not in notes:
                 assert not any(
                     genes & set(named.split(",")) for named in rows["cancer_genes"][rows["clone"] != clones[0]]
                 )
@@ -90,7 +90,7 @@ def test_shared_and_own_follow_the_calls(planted):
     account = give_account(call(planted, changes))
     assert account.describe_trunks() == ["All clones share gain of chr1 (MDM4, MCL1; 3 to 4 copies)."]
     assert [list(map(str, account.list_own(clone))) for clone in "ABCD"] == [
-        ["gain of chr1 (MDM4, MCL1; 4 copies, against 3 in another clone)"],
+        ["gain of chr1 (MDM4, MCL1; 4 copies versus 3)"],
         [],
         ["loss of chr18 (SMAD4; 1 copy)"],
         ["gain of chr21 (3 copies)"],

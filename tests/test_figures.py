@@ -70,6 +70,14 @@ def test_a_look_up_says_why_a_gene_was_not_assessed(planted):
     assert look_up(adata, "TP53").attrs["reason"] == ""
 
 
+@pytest.mark.parametrize(("scale", "contrast", "blank"), [(0.02, 200, []), (0.02, 2, ["one"]), (50, 200, ["one"])])
+def test_an_image_that_is_blank_or_misses_the_spots_is_named_and_not_shown(planted, scale, contrast, blank):
+    adata = planted.copy()
+    image = np.random.default_rng(0).integers(contrast, size=(300, 300, 3), dtype=np.uint8)
+    Result(adata).images = {"0": {"image": image, "scale": scale}}
+    assert tell_story(adata).blank_stains == blank
+
+
 def test_names_and_colors_stay_distinct():
     names = [f"{'tumor ' * 5}{number}{' region' * 5}" for number in range(3)] + [f"{'x' * 40}{end}" for end in "ab"]
     assert len(set(shorten_all(names))) == len(names)

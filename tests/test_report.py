@@ -71,7 +71,7 @@ def folder(tmp_path_factory):
     adata, _ = plant_result(clones=3, sections=3, spots=300, hidden_founder=True, private_clone=True, names=NAMES)
     adata.obs["region"] = adata.obs["region"].cat.rename_categories(NAMES).where(adata.obs["sample"] != NAMES[1])
     adata.obs["tumor_probability"] = np.where(adata.obs["tile"] % 10, adata.obs["tumor_probability"], 0.6)
-    adata.uns["images"] = {"0": {"image": np.full((200, 200, 3), 200, np.uint8), "scale": 0.01}}
+    adata.uns["images"] = {"0": {"image": rng.integers(256, size=(200, 200, 3), dtype=np.uint8), "scale": 0.01}}
     adata.uns["scoiget"]["warnings"] = [f"About {NAMES[0]}."]
     (folder / "dna.csv").write_text("chrom,start,end,cn\n1,1,2e8,3\n2,1,2e8,2\n")
     compare(adata, dna=folder / "dna.csv", dna_genome="GRCh38")
@@ -135,6 +135,14 @@ def test_choosing_a_clone_changes_every_view_and_can_be_undone(folder, open_page
     page.click("[data-choose='']")
     settle(page)
     assert views.evaluate_all(READ_CANVASES) == before
+
+
+def test_tab_between_the_clones_leaves_the_page_where_it_is(folder, open_page):
+    page = open_page(folder)
+    page.click("[data-choose=A]")
+    page.evaluate("scrollTo(0, 2000)")
+    page.keyboard.press("Tab")
+    assert page.evaluate("[document.activeElement.dataset.choose, scrollY]") == ["B", 2000]
 
 
 def test_pointing_gives_the_values_of_the_table(folder, open_page):

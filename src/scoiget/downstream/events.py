@@ -45,9 +45,7 @@ class Finding:
 
     def __str__(self) -> str:
         """`gain of 8q (MYC; 3 copies)`."""
-        copies = spell_copies(*self.copies) + f", against {self.rival_copies} in another clone" * (
-            self.rival_copies >= 0
-        )
+        copies = spell_copies(*self.copies) + f" versus {self.rival_copies}" * (self.rival_copies >= 0)
         notes = "; ".join(filter(None, [", ".join(self.named_genes), copies]))
         return f"{self.type} of {self.place}" + (f" ({notes})" if notes else "")
 

@@ -35,14 +35,17 @@ def list_figures(story: Story, layers: dict[str, Layer]) -> dict[str, Callable[[
     if story.panels:
         names = MAPS | name_label_maps(story)
         figures |= {names[key]: partial(plot_map, story, layer) for key, layer in layers.items()}
-    if story.evidence is not None:
+    evidence = story.evidence
+    if evidence and evidence.is_called and not story.clones:  # every figure of it would be white
+        evidence = None
+    if evidence is not None:
         along = {
             "heatmap": (plot_heatmap, True),
             "profiles": (plot_profiles, story.clones),
             "groups": (plot_groups, len(story.groups.get("segments", ()))),
         }
-        figures |= {name: partial(plot, story, story.evidence) for name, (plot, possible) in along.items() if possible}
-    can_map = story.panels and story.evidence is not None
+        figures |= {name: partial(plot, story, evidence) for name, (plot, possible) in along.items() if possible}
+    can_map = story.panels and evidence is not None
     plots = {
         "event_maps": (_plot_events, can_map and _choose_events(story)),
         "arm_maps": (_plot_arms, can_map and list_arms(story)),

@@ -173,8 +173,9 @@ def _label_genes(plate: Plate, axes: Axes, story: Story, clone: str) -> None:
     taken: list[float] = []
     top, size = PROFILE_LOG2[1], story.axis.size
     for event in story.account.list_sure(clone):
-        for gene in event.named_genes:
-            (place,) = story.axis.locate(story.index.genes.loc[[gene]].iloc[:1])[0]
+        named = story.index.genes[story.index.genes.index.isin(event.named_genes)]
+        places = dict(zip(named.index, story.axis.locate(named)[0], strict=True))
+        for gene, place in sorted(places.items(), key=lambda pair: event.named_genes.index(pair[0])):
             if all(abs(place - other) > LABEL_GAP * size for other in taken):
                 taken.append(place)
                 axes.plot([place, place], [min(event.log2, top), top], color=MUTED, linewidth=0.4, linestyle=":")

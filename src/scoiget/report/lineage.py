@@ -50,10 +50,11 @@ def plot_tree(story: Story) -> Plate:
     lines = np.zeros(max(rows.values()) + 1)
     np.maximum.at(lines, [rows[node] for node in parents], [len(texts[node]) for node in parents])
     levels = np.cumsum(LINE * np.maximum(lines, 1) + 0.55) - 0.35
-    plate = Plate(levels[-1] + 0.55)
-    axes = plate.place(0, 0, WIDTH, levels[-1] + 0.55, bare=True)
-    axes.set(xlim=(0, WIDTH), ylim=(levels[-1] + 0.55, 0))
-    margin = (WIDTH - step * max(depths.values())) / 2
+    margin = 0.75
+    width = 2 * margin + step * max(depths.values())
+    plate = Plate(levels[-1] + 0.55, width)
+    axes = plate.place(0, 0, width, levels[-1] + 0.55, bare=True)
+    axes.set(xlim=(0, width), ylim=(levels[-1] + 0.55, 0))
     places = {node: (margin + step * depths[node], levels[rows[node]]) for node in depths}
 
     _draw_node(axes, *places[ROOT], ROOT, OTHER_COLORS[ROOT])

@@ -90,6 +90,12 @@ class Story:
             return []
         return lay_out_sections(self.xy, self.spots["sample"].cat.codes.to_numpy(), self.sections, self.images)
 
+    @property
+    def blank_stains(self) -> list[str]:
+        """The sections whose image shows nothing where their spots lie."""
+        given = {self.sections["sample"].iloc[int(number)] for number in self.images}
+        return [panel.name for panel in self.panels if panel.name in given and panel.image is None]
+
     @cached_property
     def outlines(self) -> dict[str, dict[str, list[np.ndarray]]]:
         """By the name of a section, then by clone."""

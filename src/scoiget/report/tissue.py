@@ -21,6 +21,7 @@ MAX_RASTER_PIXELS = 400_000  # over all sections, in a still figure
 VISIUM_PITCH_UM = 100
 DOT_RADIUS = 0.46  # of the pitch
 MARGIN = 0.03
+BLANK_CONTRAST = 12  # of 255
 OUTLINE_BLUR_PX = 1.5
 MIN_OUTLINE_PX = 3  # across; smaller islands would turn an HD slide's outlines into speckle
 
@@ -119,20 +120,23 @@ def lay_out_embedding(embedding: pd.DataFrame) -> Panel:
 
 
 def _measure_unit_um(section: Any, points: np.ndarray, pitch: float) -> float:
-    """From the platform's own pitch. Rows and columns of Visium's array, given as positions, have no one scale."""
-    if section.platform == "visium" and measure_pitch(points, neighbor=5) < 1.1 * pitch:
+    """From the platform's own pitch.
+
+    Rows and columns of Visium's array, given as positions, have no one scale. They put the fifth neighbor at 1.4
+    pitches, where the true lattice has it at 1 or, at an edge, 1.7.
+    """
+    if section.platform == "visium" and not 1.1 < measure_pitch(points, neighbor=5) / pitch < 1.6:
         return VISIUM_PITCH_UM / pitch
     return section.bin_um / pitch if section.platform == "hd_bins" else np.nan
 
 
 def _crop(stain: dict[str, Any], corner: np.ndarray, extent: np.ndarray, max_pixels: float) -> Image.Image | None:
-    """The part of the stained image under a panel, white where the panel reaches past it; nothing if it misses it."""
+    """The part of the stained image under a panel, white where the panel reaches past it; nothing if it is blank."""
     picture = Image.fromarray(np.asarray(stain["image"]))
     corner, extent = corner * stain["scale"], extent * stain["scale"]
-    if (corner >= picture.size).any() or (corner + extent <= 0).any():
-        return None
     size = np.maximum(extent * np.sqrt(max_pixels / extent.prod()).clip(max=1), 1).round().astype(int)
     box = (*corner, *(corner + extent))
-    return picture.transform(
+    picture = picture.transform(
         (size[0], size[1]), Image.Transform.EXTENT, box, Image.Resampling.BICUBIC, fillcolor="white"
     )
+    return picture if np.ptp(np.asarray(picture.convert("L"))) > BLANK_CONTRAST else None

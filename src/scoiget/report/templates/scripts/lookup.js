@@ -124,7 +124,7 @@ async function lookUp(query, title) {
     if (place.end < WHOLE_BP) say(place.isGene ? `${place.chromosome}: ${(place.start / 1e6).toFixed(2)} Mb` : spellSpan(place));
     if (place.reason) say(`${place.name} itself was not assessed: ${place.reason}.${levels.length ? " These are the calls of the segment around it." : ""}`);
     if (levels.length) addCalls(box, levels);
-    else if (DATA.verdict === "no_cnv" && (layer || place.reason === "")) say("No copy-number change was detected, here or elsewhere.");
+    else if (DATA.verdict === "no_cnv" && (place.isGene ? !place.reason : layer)) say("No copy-number change was detected, here or elsewhere.");
     else if (DATA.verdict !== "inconclusive") say("No segment covers it, so it has no call. That is not the same as unchanged.");
     else if (!place.reason) say("The run was inconclusive, so nothing was assessed.");
     if (levels.length && DATA.sections.length > 1) addSections(box, levels, place);
@@ -141,7 +141,7 @@ async function lookUp(query, title) {
 function setUpLookup() {
   const form = document.createElement("form");
   document.querySelector("nav .links").after(form);
-  const input = make("input", form, { type: "search", id: "query", size: 28, ariaLabel: "Look up a gene or region", spellcheck: false });
+  const input = make("input", form, { type: "search", id: "query", size: 32, ariaLabel: "Look up a gene or region", spellcheck: false });
   input.placeholder = "Look up MYC, 17q12, chr8:120-130Mb";
   form.onsubmit = (event) => {
     event.preventDefault();

@@ -116,7 +116,7 @@ class Pane {
     this.title.textContent = state.layers[1] ? `${this.panel.name}: ${layer.name}` : this.panel.name;
     this.drawSpots = prepareSpots(this.panel, layer);
     if (this.drawSpots.isEmpty) this.drawSpots.note = `No ${layer.labels.length ? "labels" : "values"} in this section`;
-    if (layer === STAIN && !this.panel.picture) this.drawSpots.note = "No image came with this section";
+    if (layer === STAIN && !this.panel.picture) this.drawSpots.note = "This section has no image";
     this.allowGestures();
     this.redraw();
   }
@@ -210,7 +210,7 @@ async function setUpMaps() {
 
   // A lone section has room for a second pane: the user's labels, else the stain.
   const find = (wanted) => DATA.layers.find(({ key }) => key === wanted);
-  const first = find(DATA.verdict === "inconclusive" ? "total_counts" : "clone");
+  const first = find(DATA.clones.length ? "clone" : "total_counts");
   const second = DATA.panels.length > 1 ? null : (find(DATA.annotations[0]) ?? (DATA.panels[0].stain ? STAIN : (find("tumor_fraction") ?? null)));
   await Promise.all([DATA.layers[0], first, second].filter(Boolean).map(loadLayer));
   Object.assign(state, { layers: [first, second], section: -1, opacity: 0.9, hasOutlines: !DATA.panels[0].isDense, isFull: false });
