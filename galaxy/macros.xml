@@ -9,7 +9,7 @@
     <token name="@VERSION_SUFFIX@">0</token>
     <token name="@PROFILE@">24.2</token>
     <!-- Galaxy takes an uploaded tar.gz for a gz unless it unpacks it. -->
-    <token name="@SECTION_FORMATS@">tar,tar.gz,tar.bz2,tgz,gz,zip,visium.tar.gz,spatialdata.zip,h5,h5ad</token>
+    <token name="@SECTION_FORMATS@">tar,tar.gz,tar.bz2,tgz,gz,zip,visium.tar.gz,spatialdata.zip,h5,h5ad,csv,tsv,tabular,txt</token>
     <token name="@TABLE_FORMATS@">csv,tsv,tabular,txt</token>
 
     <xml name="requirements">
@@ -21,14 +21,14 @@
             <requirement type="package" version="@TOOL_VERSION@">scoiget</requirement>
             <container type="docker">scoiget:@TOOL_VERSION@</container>
         </requirements>
-        <yield/>
-        <version_command>scoiget --version</version_command>
-    </xml>
-
-    <xml name="print_report">
         <required_files>
+            <include path="explain.py"/>
+            <include path="macros_forms.xml"/>
+            <include path="pair_files.py"/>
             <include path="print_report.py"/>
+            <include path="scoiget_cohort.xml"/>
         </required_files>
+        <version_command>scoiget --version</version_command>
     </xml>
 
     <xml name="citations">

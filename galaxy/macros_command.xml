@@ -1,18 +1,9 @@
 <macros>
     <!-- Command lines. Each tool's is @BEGIN@, the executable with its arguments, and @END@. -->
 
-    <token name="@BEGIN@"><![CDATA[
+    <token name="@NAMES@"><![CDATA[
+#import json
 #import re
-#import shlex
-#set $links = []
-
-## An option and its value, if it has one. What users type reaches the shell only through here, quoted.
-#def option($flag, $value)
-    #if $value and str($value).strip()
-        #return $flag + ' ' + shlex.quote(str($value).strip())
-    #end if
-    #return ''
-#end def
 
 ## The name that the user sees. Galaxy's `name` has turned its quotes into __sq__ and the like.
 #def identify($dataset)
@@ -22,10 +13,26 @@
     #return str($dataset.element_identifier)
 #end def
 
-## That name, without extensions and control characters.
-#def stem($dataset)
-    #set $text = re.sub(r'[\x00-\x1f\x7f]', ' ', $identify($dataset)).strip()
-    #return re.sub(r'(?i)(?<=.)(\.(h5ad|h5|zarr|tar|tgz|gz|bz2|zip|csv|tsv|txt|parquet|geojson))+\Z', '', $text)
+#def describe($datasets)
+    #set $pairs = []
+    #for $dataset in filter(None, $datasets)
+        #silent $pairs.append([$identify($dataset), str($dataset)])
+    #end for
+    #return $pairs
+#end def
+    ]]></token>
+
+    <token name="@BEGIN@"><![CDATA[
+@NAMES@
+#import shlex
+#set $links = []
+
+## An option and its value, if it has one. What users type reaches the shell only through here, quoted.
+#def option($flag, $value)
+    #if $value and str($value).strip()
+        #return $flag + ' ' + shlex.quote(str($value).strip())
+    #end if
+    #return ''
 #end def
 
 ## Galaxy's own file names mean nothing to users, so messages get a link that is named after the dataset.
@@ -44,15 +51,12 @@
 analyze() {
     ]]></token>
 
-    <!-- The history shows only the start of a job's output: on failure that must be the error, and else the verdict. -->
     <token name="@END@"><![CDATA[
 ; } ;
 status=0;
 ${' '.join($links)}
 analyze > summary.log 2> run.log || status=\$?;
-if [ \$status = 0 ]; then sed '/^Open /d' summary.log; fi;
-sed -n '/^Error: /,\$p' run.log >&2;
-sed '/^Error: /,\$d' run.log >&2;
+python '$__tool_directory__/explain.py' summary.log run.log;
 (exit \$status)
     ]]></token>
 
@@ -64,27 +68,24 @@ sed '/^Error: /,\$d' run.log >&2;
 
     <token name="@THREADS@">--threads "\${GALAXY_SLOTS:-1}"</token>
 
-    <!-- Sections share barcodes, so another section's file would fit and be wrong: they are paired by name.
-         The tool sets $sections, and $alone where there is no other section to confuse. -->
+    <!-- pair_files.py turns this into the inputs of the command, each with its name and its own files. -->
+    <xml name="pair_files" tokens="sections,all_sections">
+        <configfiles>
+            <configfile name="files"><![CDATA[
+@NAMES@
+#set $listed = {'sections': $describe(@SECTIONS@), 'all_sections': @ALL_SECTIONS@}
+#set $listed['positions'] = $describe($positions)
+#set $listed['images'] = $describe($images)
+#set $listed['annotations'] = $describe($annotations)
+#set $listed['outlines'] = $describe($reading.outlines)
+#echo json.dumps($listed)
+            ]]></configfile>
+        </configfiles>
+    </xml>
+
+    <token name="@PAIR_FILES@">python '$__tool_directory__/pair_files.py' '$files'</token>
+
     <token name="@PREPARE_ARGUMENTS@"><![CDATA[
-#for $section in $sections
-    #set $name = $stem($section)
-    '$link($section, $links)'
-    $option('--sample', $name)
-    #for $flag, $given in [('--positions', $positions), ('--annotations', $annotations), ('--outlines', $reading.outlines)]
-        #set $files = list(filter(None, $given))
-        #set $names = list(map(self.stem, $files))
-        #set $folded = list(map(str.lower, $names))
-        #if $alone and len($files) == 1
-            $file_option($flag, $files[0], $links)
-        #elif $folded.count($name.lower()) == 1
-            $file_option($flag, $files[$folded.index($name.lower())], $links)
-        #elif $files
-            #set $message = 'Error: Section %s needs one file of %s with its own name, and those given are: %s. Rename them to match.' % ($name, $flag[2:], ', '.join($names))
-            #silent $links.append('printf "%%s\\n" %s >&2 && exit 1;' % shlex.quote($message))
-        #end if
-    #end for
-#end for
 $option('--sample-key', $reading.sample_key)
 $option('--genome', $reading.genome)
 $file_option('--gtf', $reading.gtf, $links)
@@ -95,7 +96,7 @@ $option('--hd-bin', $reading.hd_bin)
     <token name="@INTEGRATE_ARGUMENTS@"><![CDATA[
 $option('--reference-key', $reference.reference_key)
 #if $reference.reference_cat
-    #for $label in str($reference.reference_cat).splitlines()
+    #for $label in re.split(r'[\r\n|]', str($reference.reference_cat))
         $option('--reference-cat', $label)
     #end for
 #end if

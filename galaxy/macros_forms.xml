@@ -21,10 +21,12 @@
     </xml>
 
     <xml name="section_files">
-        <param argument="--positions" type="data" format="@TABLE_FORMATS@,parquet,geojson" multiple="true" optional="true" label="Spot positions"
-            help="Only for a bare .h5 matrix: Space Ranger's tissue_positions file. With several sections, give each a file with the section's name."/>
+        <param argument="--positions" type="data" format="@TABLE_FORMATS@,parquet,geojson,zip,tar,tar.gz,tgz,gz" multiple="true" optional="true" label="Spot positions"
+            help="For an .h5 matrix or a table of counts: Space Ranger's spatial folder as a zip or tar.gz file, or only its tissue_positions file. With several sections, name each file like its section."/>
+        <param name="images" type="data" format="png,jpg,json" multiple="true" optional="true" label="Image and scale factors"
+            help="To draw the maps on the stain, where the positions are a loose file: choose both tissue_hires_image.png and scalefactors_json.json."/>
         <param argument="--annotations" type="data" format="@TABLE_FORMATS@" multiple="true" optional="true" label="Labels from Loupe Browser"
-            help="A CSV of barcodes and regions, to see beside the clones or to mark normal tissue. With several sections, give each a file with the section's name."/>
+            help="A CSV of barcodes and regions, to see on a map or to mark normal tissue. With several sections, name each file like its section; not all need one."/>
     </xml>
 
     <xml name="reading">
@@ -40,7 +42,7 @@
                 <option value="cells">Cells, as Space Ranger segmented them</option>
             </param>
             <param argument="--outlines" type="data" format="geojson,json" multiple="true" optional="true" label="Your own cell outlines, for Visium HD"
-                help="GeoJSON, as from QuPath or StarDist. The 2 µm bins in each outline are summed. With several sections, give each a file with the section's name."/>
+                help="GeoJSON, as from QuPath or StarDist. The 2 µm bins in each outline are summed. With several sections, name each file like its section."/>
             <param argument="--min-counts" type="integer" value="10" min="1" max="1000000" label="Fewest counts in a spot" help="Spots with fewer are dropped. Visium HD bins and cells need only one."/>
             <expand macro="text" argument="--sample-key" label="Column that names the sections" help="For one h5ad that holds several sections. Leave it empty if the column is called sample."/>
         </section>
@@ -49,7 +51,7 @@
     <xml name="reference">
         <section name="reference" title="Known normal tissue" help="None is needed, but it gives the most reliable baseline.">
             <expand macro="text" argument="--reference-key" label="Column of labels" help="Its heading in the Loupe CSV or the h5ad. Type sample to mark whole sections as normal."/>
-            <expand macro="text" argument="--reference-cat" area="true" label="Labels that mean normal" help="One on each line, such as stroma; or the names of the normal sections."/>
+            <expand macro="text" argument="--reference-cat" area="true" label="Labels that mean normal" help="One on each line, such as stroma, or with | between them; or the names of the normal sections."/>
         </section>
     </xml>
 
@@ -99,7 +101,7 @@
 
     <xml name="compare" tokens="optional,expanded">
         <section name="compare" title="DNA of the same tumor" expanded="@EXPANDED@">
-            <param argument="--dna" type="data" format="@TABLE_FORMATS@" optional="@OPTIONAL@" label="Copy-number segments" help="From CNVkit, IGV, GATK, ASCAT or FACETS, or a table of chrom, start, end and log2."/>
+            <param argument="--dna" type="data" format="@TABLE_FORMATS@" optional="@OPTIONAL@" label="Copy-number segments" help="From CNVkit, GATK, DRAGEN, ASCAT, FACETS or PURPLE, or a table of chrom, start, end and log2."/>
             <!-- Optional even where it is needed: Galaxy would otherwise preselect a build, and a wrong one goes unnoticed. -->
             <param argument="--dna-genome" type="select" optional="true" label="Their genome build" help="Needed with the segments, since no segment format states it.">
                 <expand macro="genomes"/>

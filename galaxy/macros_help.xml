@@ -5,9 +5,10 @@
 - **Space Ranger's result:** pack its ``outs`` folder as a tar.gz or zip file. Only ``filtered_feature_bc_matrix.h5``
   and the ``spatial`` folder are needed, or for Visium HD ``binned_outputs`` and ``spatial``.
 - **Or an h5ad file** with raw counts, and positions in ``obsm["spatial"]``.
-- **Or the .h5 matrix** with its ``tissue_positions`` file. The maps then lack the stained image.
+- **Or the .h5 matrix, or a table of counts,** with the zipped ``spatial`` folder, or with its loose files.
 
-A section is named after its dataset, or its element in a collection. Rename that to rename the section.
+A section is named after its dataset, or its element in a collection. Rename that to rename the section. Slides share
+their barcodes, so other files are paired with their sections by name: ``P1.csv`` and ``P1_spatial.zip`` go with ``P1.h5``.
     ]]></token>
 
     <token name="@HELP_READING@"><![CDATA[
@@ -19,8 +20,8 @@ Open **Report** with the eye icon. It starts with the verdict, the clones and wh
 - **No copy-number change detected:** this does not rule out cancer, as some tumors have a quiet genome.
 - **Inconclusive:** there was too little data, or no usable baseline. It says nothing about the tissue.
 
-A log2 ratio of 0 is two copies, -1 is one, and 0.58 is three. Before you rely on a result, check that the clones
-follow the histology, and that the main events are usual for the type of cancer.
+A log2 ratio of 0 is the tumor's usual copy number, and -1 is half of it. Before you rely on a result, check that the
+clones follow the histology, and that the main events are usual for the type of cancer.
 
 The **Interactive report** lays the maps over the stained image and highlights a clone everywhere. Unless your
 administrator has allowed it, Galaxy shows it as source text: download it, and open it in your browser.

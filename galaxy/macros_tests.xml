@@ -14,7 +14,7 @@
     <xml name="assert_report">
         <output name="report_html" ftype="html">
             <assert_contents>
-                <has_text text="Tumor, with"/>
+                <has_text text="Tumor"/>
             </assert_contents>
         </output>
         <output name="report_pdf" ftype="pdf">

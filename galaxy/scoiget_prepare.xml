@@ -6,18 +6,17 @@
     <expand macro="requirements"/>
     <command detect_errors="exit_code"><![CDATA[
 @BEGIN@
-#set $sections = [$input]
-## Only the element of a collection has an identifier of its own.
-#set $alone = not getattr($input, '_element_identifier', None)
-scoiget-prepare
+@PAIR_FILES@ scoiget-prepare
     @PREPARE_ARGUMENTS@
     @THREADS@
     --output output.h5ad
 @END@
     ]]></command>
+    <!-- A job cannot tell whether it is one of several, so it always pairs by name. -->
+    <expand macro="pair_files" sections="[$input]" all_sections="False"/>
     <inputs>
         <param name="input" type="data" format="@SECTION_FORMATS@" label="Section"
-            help="Space Ranger's outs folder as a tar.gz or zip file, an h5ad file, or an .h5 matrix. A collection gives a job for each section."/>
+            help="Space Ranger's outs folder as a tar.gz or zip file, an h5ad file, an .h5 matrix or a table of counts. A collection gives a job for each section. Here a file below is used only if it is named like its section, even with one section."/>
         <expand macro="section_files"/>
         <expand macro="reading"/>
     </inputs>

@@ -3,14 +3,10 @@
     <macros>
         <import>macros.xml</import>
     </macros>
-    <expand macro="requirements">
-        <expand macro="print_report"/>
-    </expand>
+    <expand macro="requirements"/>
     <command detect_errors="exit_code"><![CDATA[
 @BEGIN@
-#set $sections = list($inputs)
-#set $alone = len($sections) == 1
-scoiget-run
+@PAIR_FILES@ scoiget-run
     @PREPARE_ARGUMENTS@
     @INTEGRATE_ARGUMENTS@
     @INFER_ARGUMENTS@
@@ -27,9 +23,11 @@ scoiget-run
 @PRINT_REPORT@
 @END@
     ]]></command>
+    <expand macro="pair_files" sections="$inputs" all_sections="True"/>
     <inputs>
-        <param name="inputs" type="data" format="@SECTION_FORMATS@" multiple="true" label="Sections of one patient"
-            help="Space Ranger's outs folder as a tar.gz or zip file, an h5ad file, or an .h5 matrix. Choose one, several or a collection. This is all that is needed."/>
+        <!-- Optional, so that Galaxy does not preselect the newest dataset, which may be an earlier result. -->
+        <param name="inputs" type="data" format="@SECTION_FORMATS@" multiple="true" optional="true" label="Sections of one patient"
+            help="Space Ranger's outs folder as a tar.gz or zip file, or an h5ad file: then this is all that is needed. An .h5 matrix or a table of counts needs its positions too. Choose one, several or a collection."/>
         <expand macro="section_files"/>
         <expand macro="groups"/>
         <expand macro="ploidy"/>
@@ -65,11 +63,13 @@ scoiget-run
                 <has_line_matching expression="Tumor\. .*"/>
             </assert_stdout>
         </test>
-        <!-- A bare matrix with its positions, a reference and DNA, without the report -->
-        <test expect_num_outputs="7">
+        <!-- A bare matrix with its positions, labels to compare, a ploidy, a reference and DNA, without the report -->
+        <test expect_num_outputs="10">
             <param name="inputs" value="primary.h5" ftype="h5"/>
             <param name="positions" value="positions.csv" ftype="csv"/>
             <param name="annotations" value="primary.csv" ftype="csv"/>
+            <param name="groups" value="region"/>
+            <param name="ploidy" value="2.1"/>
             <section name="reference">
                 <param name="reference_key" value="region"/>
                 <param name="reference_cat" value="stroma&#10;benign"/>
@@ -82,8 +82,14 @@ scoiget-run
                 <param name="report" value="false"/>
             </section>
             <expand macro="assert_planted_events"/>
+            <output name="group_segments" ftype="tabular">
+                <assert_contents>
+                    <has_line_matching expression="stroma\tchr2\t.*"/>
+                </assert_contents>
+            </output>
             <output name="summary" ftype="json">
                 <assert_contents>
+                    <has_text text="&quot;ploidy_source&quot;: &quot;given&quot;"/>
                     <has_text_matching expression="&quot;baseline&quot;: &quot;[^&quot;]*reference"/>
                     <has_text text="&quot;platform&quot;: &quot;visium&quot;"/>
                 </assert_contents>

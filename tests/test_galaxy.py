@@ -1,18 +1,21 @@
 """The Galaxy forms and workflow against the command's options, and the printed report. No Galaxy is needed."""
 
-import html
 import json
 import re
 import runpy
 import shutil
-from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from PIL import Image
+from small_inputs import assert_same, make_small, write_h5, write_image, write_positions
 
 from scoiget import __version__
-from scoiget.options import list_options
+from scoiget.cli import load_command
+from scoiget.io.result import read_result
+from scoiget.options import OPTIONS, list_options
+from scoiget.result import Result
 
 GALAXY = Path(__file__).parents[1] / "galaxy"
 STAGES = ["prepare", "integrate", "infer", "call", "evolve", "markers", "export"]
@@ -28,7 +31,7 @@ def expand(element, tokens=TOKENS):
     """A copy of an element with its macros and tokens filled in."""
 
     def fill(text):
-        return re.sub(r"@[A-Z_]+@", lambda token: tokens[token[0]], text or "")
+        return re.sub(r"@[A-Z_]+@", lambda token: fill(tokens[token[0]]), text or "")
 
     copy = ElementTree.Element(element.tag, {name: fill(value) for name, value in element.items()})
     copy.text = fill(element.text)
@@ -78,7 +81,12 @@ def test_a_form_has_the_options_defaults_and_bounds_of_its_command(command):
 def test_every_field_reaches_the_command_under_its_own_flag(command):
     line = read_tool(command).find("command").text
     assert f"scoiget-{command}" in line
+    paired = read_tool(command).findtext("configfiles/configfile", "")
     for option in list_options(command):
+        if option.per_input:
+            assert "pair_files.py" in line
+            assert option.flag in AUTOMATIC or re.search(rf"'{option.name}'\W+describe\W+(\w+\.)?{option.name}", paired)
+            continue
         if option.kind == "switch":
             pattern = rf"^\s*\$advanced\.{option.name}$"
         elif option.flag in AUTOMATIC or option.repeated:
@@ -89,7 +97,7 @@ def test_every_field_reaches_the_command_under_its_own_flag(command):
 
 
 def test_the_tools_name_this_release():
-    assert {path.stem for path in GALAXY.glob("scoiget_*.xml")} == {f"scoiget_{command}" for command in COMMANDS}
+    assert {path.stem for path in GALAXY.glob("scoiget_*.xml")} == {f"scoiget_{c}" for c in [*COMMANDS, "cohort"]}
     requirements = read_tool("run").find("requirements")
     assert requirements.find("requirement").get("version") == __version__
     assert requirements.find("container").text == f"scoiget:{__version__}"
@@ -108,39 +116,93 @@ def test_the_workflow_chains_the_stages_with_their_defaults():
                 assert str(values[option.name]) == str(option.default), option.flag
 
 
-@pytest.fixture(scope="module")
-def printer():
-    return runpy.run_path(str(GALAXY / "print_report.py"))
+def test_the_cohort_form_has_the_options_of_its_command():
+    flags = {param.opts[0] for param in load_command("cohort").params if param.opts[0].startswith("--")}
+    fields = {param.get("argument") for param in read_tool("cohort").findall("inputs//param[@argument]")}
+    assert fields == flags - {"--patients", "--outdir", "--version"}
 
 
-def test_the_pdf_has_every_word_and_figure_of_the_page(printer, result_dir, tmp_path):
+def load(script):
+    return runpy.run_path(str(GALAXY / f"{script}.py"))
+
+
+def pair(sections, *, all_sections=True, **fields):
+    """The arguments for datasets of these names, or of these names and files."""
+    fields = {"positions": [], "images": [], "annotations": [], "outlines": [], "sections": sections} | fields
+    listed = {
+        field: [[item, item] if isinstance(item, str) else [item[0], str(item[1])] for item in items]
+        for field, items in fields.items()
+    }
+    return load("pair_files")["list_arguments"](listed | {"all_sections": all_sections})
+
+
+@pytest.fixture
+def job(tmp_path, monkeypatch):
+    (tmp_path / "job").mkdir()
+    monkeypatch.chdir(tmp_path / "job")
+
+
+def test_labels_go_only_to_the_section_that_they_are_named_for(job):
+    arguments = pair(["P1.zip", "P1_b_outs.tar.gz"], annotations=["p1_B_labels.csv"])
+    assert arguments[1:3] == ["--sample=P1", "--annotations=-"]
+    assert arguments[4:] == ["--sample=P1_b", "--annotations=input_annotations1/p1_B_labels.csv"]
+
+
+@pytest.mark.parametrize(("section", "labels"), [("P2.zip", "P1.csv"), ("outs.zip", "labels.csv")])
+def test_one_job_of_several_takes_no_file_of_another_name(job, capsys, section, labels):
+    assert len(pair([section], annotations=[labels], all_sections=False)) == 2
+    assert f"is named like {section}, so it got none" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("sections", "fields", "message"),
+    [
+        ([], {}, "No section was chosen"),
+        (["outs.zip", "outs.zip"], {}, "Two sections are named outs.*pencil"),
+        (["a.zip", "b.zip"], {"annotations": ["Pathology.csv"]}, "named for none of the sections.*a.zip, b.zip"),
+        (["a.zip"], {"annotations": ["x.csv", "y.csv"]}, "2 files for a.zip"),
+    ],
+)
+def test_files_that_cannot_be_paired(job, sections, fields, message):
+    with pytest.raises(SystemExit, match=message):
+        pair(sections, **fields)
+
+
+def test_loose_files_bring_their_image(job, tmp_path):
+    small = make_small()
+    write_image(tmp_path, size=(700, 30))
+    arguments = pair(
+        [("filtered_feature_bc_matrix.h5", write_h5(small, tmp_path / "1.dat"))],
+        positions=[("places.csv", write_positions(small, tmp_path / "2.dat"))],
+        images=[("stain", tmp_path / "tissue_hires_image.png"), ("scales", tmp_path / "scalefactors_json.json")],
+    )
+    load_command("prepare").main([*arguments, "--output", "a.h5ad"], standalone_mode=False)
+    assert_same(adata := read_result("a.h5ad"), small)
+    assert Result(adata).images["0"]["image"].shape == (30, 700, 3)
+
+
+def test_messages_name_fields_and_no_flags():
+    reword = load("explain")["reword"]
+    assert "--" not in reword(" ".join(option.flag for option in OPTIONS.values() if option.name != "threads"))
+    assert reword("input_section0/a.h5 is bare. Give them with --positions.") == (
+        'a.h5 is bare. Give them under "Spot positions".'
+    )
+
+
+def test_the_pdf_has_the_findings_and_every_figure(result_dir, tmp_path):
     folder = shutil.copytree(result_dir, tmp_path / "result")
+    summary = json.loads((folder / "summary.json").read_text())
+    summary["warnings"] = [r"<b>$\frac$ Größe " + "word " * 2000]
+    (folder / "summary.json").write_text(json.dumps(summary))
+    Image.new("RGB", (10, 900)).save(folder / "figures/labels_tall_map.png")
+    printer = load("print_report")
     pages = printer["set_pages"](folder)
-    strips = [strip for page in pages for strip in page]
-    printed = " ".join(line[2] for strip in strips for line in strip.lines)
-    source = (folder / "report.html").read_text()
-    body = re.sub(r"<nav>.*</nav>", "", source[source.index("<body>") : source.index("<footer>")], flags=re.S)
-    shown = html.unescape(re.sub(r"<[^>]*>", " ", body))
+    printed = " ".join(text.get_text() for page in pages for text in page.texts)
 
-    assert "Tumor, with" in printed[:100]
-    assert Counter(re.findall(r"\w+", printed)) >= Counter(re.findall(r"\w+", shown))  # table headings repeat
-    assert [strip.picture.name for strip in strips if strip.picture] == re.findall(r'src="figures/(.+?)"', source)
-    assert max(sum(strip.height for strip in page) for page in pages) < printer["PAGE_HEIGHT"]
+    assert printed.startswith(f"Tumor {summary['reason']}")
+    assert r"<b>$\frac$ Größe" in printed and printed.count("word") == 2000
+    assert all(event in printed for clone in summary["clones"] for event in clone["main_events"])
+    assert sum(len(page.axes) for page in pages) == len(list(folder.glob("figures/*.png")))
+    assert min(axes.get_position(original=True).y0 for page in pages for axes in page.axes) > 0
     printer["print_report"](folder)
     assert f"/Count {len(pages)}".encode() in (folder / "report.pdf").read_bytes()
-
-
-def test_odd_names_and_a_row_taller_than_a_page_are_printed_whole(printer, tmp_path):
-    name = r"<b>$\frac$ Größe " + "x" * 200
-    cells = f"<td>{html.escape(name)}</td><td>{'event ' * 1000}</td>"
-    table = f"<table><tr><th>Name</th><th>Changes</th></tr><tr>{cells}</tr></table>"
-    (tmp_path / "report.html").write_text(table, encoding="utf-8")
-    pages = printer["set_pages"](tmp_path)
-    lines = [line for page in pages for strip in page for line in strip.lines]
-
-    assert [page[0].lines[0][2] for page in pages] == ["Name"] * len(pages)
-    assert lines[2][2].startswith(r"<b>$\frac$ Größe")
-    assert sum(line[2].count("event") for line in lines) == 1000
-    assert max(left + printer["measure"](words, style) for left, _, words, style in lines) < printer["TEXT_WIDTH"]
-    assert max(sum(strip.height for strip in page) for page in pages) < printer["PAGE_HEIGHT"]
-    printer["print_report"](tmp_path)

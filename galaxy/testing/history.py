@@ -37,11 +37,12 @@ class History:
         description = {"name": "list", "collection_type": "list", "element_identifiers": elements}
         return {"src": "hdca", "id": self.galaxy.histories.create_dataset_collection(self.id, description)["id"]}
 
-    def run(self, tool: str, **inputs: Reference) -> dict[str, Reference]:
+    def run(self, tool: str, **inputs: Any) -> dict[str, Reference]:
         """Start a tool, and return its outputs by name."""
-        self.wait(*(given for given in inputs.values() if given["src"] == "hda"))
-        outputs = self.galaxy.tools.run_tool(self.id, tool, inputs)["outputs"]
-        return {output["output_name"]: {"src": "hda", "id": output["id"]} for output in outputs}
+        self.wait(*(given for given in inputs.values() if isinstance(given, dict) and given.get("src") == "hda"))
+        started = self.galaxy.tools.run_tool(self.id, tool, inputs)
+        kinds = {"hda": started["outputs"], "hdca": started["output_collections"]}
+        return {each["output_name"]: {"src": kind, "id": each["id"]} for kind in kinds for each in kinds[kind]}
 
     def run_workflow(self, path: Path, inputs: dict[str, Any]) -> dict[str, Reference]:
         """Import and start a workflow, and return its outputs by label."""

@@ -5,6 +5,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 
@@ -33,6 +34,8 @@ def write_sections(scratch: Path) -> None:
         shutil.make_archive(str(FOLDER / name), packing, outs.parent, outs.name)
         shutil.copy(outs.parent / "regions.csv", FOLDER / f"{name}.csv")
     shutil.copy(folders[0] / "filtered_feature_bc_matrix.h5", FOLDER / "primary.h5")
+    with h5py.File(FOLDER / "primary.h5", "a") as file:
+        file.attrs["chemistry_description"] = "Spatial 3' v1"  # as Space Ranger marks its matrices
     shutil.copy(folders[0] / "spatial/tissue_positions.csv", FOLDER / "positions.csv")
     shutil.copy(scratch / "truth/dna.seg", FOLDER)
 

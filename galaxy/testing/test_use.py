@@ -2,8 +2,10 @@
 
 import json
 import subprocess
+import tarfile
 from pathlib import Path
 
+import h5py
 import pytest
 from history import TEST_DATA, History, parse_table
 from server import SCOIGET_BIN, WORKFLOW
@@ -44,10 +46,10 @@ def test_the_workflow_gives_the_result_of_the_command(history: History, tmp_path
         "Sections": history.collect(sections),
         "Labels from Loupe Browser": history.collect(dict(reversed(labels.items()))),
         "Column of labels": "region",
-        "Label that means normal": "stroma",
+        "Labels that mean normal": "stroma|benign",
     }
     outputs = history.run_workflow(WORKFLOW, inputs)
-    arguments: list[str | Path] = ["--reference-key", "region", "--reference-cat", "stroma"]
+    arguments: list[str | Path] = ["--reference-key", "region", "--reference-cat=stroma", "--reference-cat=benign"]
     for name in NAMES:
         arguments += [TEST_DATA / sections[name], "--sample", name, "--annotations", TEST_DATA / labels[name]]
     expected = run_command(tmp_path, *arguments)
@@ -68,12 +70,40 @@ def test_bad_input_turns_red_with_the_message_in_view(history: History, tmp_path
     shown = history.show(history.run("scoiget_run", inputs=history.upload(cut))["report_pdf"])
     assert shown["state"] == "error"
     assert refusal.stderr.startswith("Error: cut.h5 ")
-    assert shown["misc_info"].strip() == refusal.stderr.strip().replace("cut.h5", "input1/cut.h5")
+    assert shown["misc_info"].strip() == refusal.stderr.strip()
 
 
-def test_labels_of_another_section_are_refused(history: History) -> None:
-    sections = history.collect(dict(zip(NAMES, ["primary.tar.gz", "metastasis.zip"], strict=True)))
-    outputs = history.run("scoiget_run", inputs=sections, annotations=history.upload("primary.csv", NAMES[0]))
-    shown = history.show(outputs["report_pdf"])
-    assert shown["state"] == "error"
-    assert f"Section {NAMES[1]} needs one file of annotations" in shown["misc_info"]
+def test_labels_go_to_their_own_section_in_every_mode(history: History) -> None:
+    files = dict(zip(NAMES, ["primary.tar.gz", "metastasis.zip"], strict=True))
+    labels = history.upload("primary.csv", NAMES[0])
+    quick = {"advanced|report": False, "advanced|smoother": "neighbors"}
+    outputs = history.run("scoiget_run", inputs=history.collect(files), annotations=labels, **quick)
+    assert {spot["sample"] for spot in parse_table(history.read(outputs["spots"])) if spot["region"]} == {NAMES[0]}
+
+    # On "multiple datasets" each section is a job like this one.
+    prepared = history.run("scoiget_prepare", input=history.upload(files[NAMES[1]], NAMES[1]), annotations=labels)
+    assert "so it got none" in history.show(prepared["output"])["misc_info"]
+
+    again = history.show(history.run("scoiget_run", inputs=outputs["h5ad"], **quick)["spots"])
+    assert (again["state"], "not a section" in again["misc_info"]) == ("error", True)
+
+
+def test_loose_files_give_the_maps_on_the_image(history: History, tmp_path: Path) -> None:
+    with tarfile.open(TEST_DATA / "primary.tar.gz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    matrix, spatial = history.upload("primary.h5"), tmp_path / "outs/spatial"
+    bare = history.show(history.run("scoiget_prepare", input=matrix)["output"])
+    assert bare["state"] == "error"
+    assert 'under "Spot positions"' in bare["misc_info"]
+
+    images = [history.upload(spatial / name) for name in ("tissue_hires_image.png", "scalefactors_json.json")]
+    history.wait(*images)
+    files = {"positions": history.upload("positions.csv"), "annotations": history.upload("primary.csv")}
+    outputs = history.run("scoiget_run", inputs=matrix, images={"values": images}, **files)
+    result = tmp_path / "result.h5ad"
+    history.wait(outputs["h5ad"])
+    result.write_bytes(history.galaxy.datasets.download_dataset(outputs["h5ad"]["id"]))
+    with h5py.File(result) as file:
+        assert "uns/images/0/image" in file
+    figures = history.galaxy.dataset_collections.show_dataset_collection(outputs["figures"]["id"])["elements"]
+    assert "labels_region_map" in {figure["element_identifier"] for figure in figures}
