@@ -48,9 +48,9 @@ def test_any_layout_gives_the_same_counts(by_gene, options, kind, seed):
         assert_same(prepare(Path(folder, "1.dat"), positions=write_positions(SMALL, Path(folder, "2.dat"))), SMALL)
 
 
-def test_a_title_two_columns_of_names_and_rs_barcodes(tmp_path):
+def test_a_title_a_total_two_columns_of_names_and_rs_barcodes(tmp_path):
     table = TABLE.T.rename(columns=lambda name: name.replace("-", ".")).reset_index().set_axis(SMALL.ids)
-    (tmp_path / "a.csv").write_text("Counts of P1\n\n" + table.to_csv())
+    (tmp_path / "a.csv").write_text("Counts of P1\n\n" + table.assign(Total=99).to_csv())
     adata = prepare(tmp_path / "a.csv", positions=write_positions(SMALL, tmp_path / "p.csv"))
     assert_same(adata, SMALL.with_(barcodes=list(table.columns[1:])))
 

@@ -46,6 +46,7 @@ def decontaminate(counts):
         (lambda counts: scale(decontaminate(counts), 1400), "normalized"),
         (lambda counts: np.log1p(decontaminate(counts)), "logged"),
         (np.log1p, "logged"),
+        (lambda counts: np.where(counts == counts.max(), 1.234, counts), "values such as"),
     ],
 )
 def test_changed_counts_are_refused_unless_a_layer_has_the_raw_ones(seed, change, cause):

@@ -28,6 +28,7 @@ MAX_NAME_COLUMNS = 3
 TOP_LINES = 20  # titles and the header are among them
 MIN_WIDTH = 20  # by which a table of counts is told from others in a folder
 JUDGED_NAMES = 2000
+SUMS = ("total", "sum", "grand total")  # that a spreadsheet adds
 NUMBER = re.compile(r"[-+]?[\d.,]+(?:e[-+]?\d+)?|na|nan|", re.IGNORECASE)
 
 Line = tuple[int, str]  # with its number
@@ -68,7 +69,10 @@ def read_count_table(path: Path) -> Section:
         order = np.argsort(spots, kind="stable")  # as the next steps want them, which saves a copy of the matrix
         values = _stack_columns(rows, order) if by_gene else _stack_rows(rows, order, len(layout.headings))
     features = tabulate_features(ids, symbols) if by_gene else tabulate_features(layout.headings, layout.headings)
-    section = Section(path, values, to_barcodes(spots[order]), features)
+    spots = spots[order]
+    if (sums := np.array([name.casefold() in SUMS for name in spots])).any():
+        values, spots = values[~sums], spots[~sums]
+    section = Section(path, values, to_barcodes(spots), features)
     section.counts = to_counts(values, path, section.warnings)
     return section
 
@@ -124,7 +128,8 @@ def _find_layout(top: list[Line], path: Path) -> tuple[Layout, int]:
         if sum(texts) <= len(texts) / 2:
             break
         n_names += 1
-    if not body or width - n_names < 2 or not all(map(NUMBER.fullmatch, body[0][n_names : n_names + 2])):
+    numeric = [bool(NUMBER.fullmatch(cell)) for cells in body for cell in cells[n_names : n_names + MIN_WIDTH]]
+    if width - n_names < 2 or sum(numeric) <= len(numeric) * 0.75:
         raise InputError(f"{path} is not a count matrix: it starts with {top[0][1][:60]!r}. Give {FORMS}.")
     # R leaves the column of row names without a heading.
     short = len(header) == len(body[0]) - 1

@@ -14,6 +14,7 @@ COUNT_TOLERANCE = 1e-3  # counts that were logged and restored miss whole number
 MAX_LOGGED = 20  # the log2 of a million
 MIN_DEPTH_SPREAD = 0.2  # between the quartiles of the spots' log totals; 0.35 to 1.7 in 25 public data sets
 MAX_ROUNDED_SHARE = 0.25  # of the total, that rounding may add or take
+MIN_FRACTIONS = 0.01  # of the values; fewer are something else, such as 1.234 for 1234
 SEURAT_DEPTH = 10_000  # NormalizeData's scale factor
 JUDGED_SPOTS = 2000
 MIN_JUDGED_GENES = 200  # in a spot, for its commonest count to mean something
@@ -117,6 +118,7 @@ def _is_decontaminated(judged: sp.csr_matrix, highest: float) -> bool:
     lower, upper = np.log(np.quantile(totals[totals > 0], [0.25, 0.75]))
     return bool(
         upper - lower >= MIN_DEPTH_SPREAD
+        and np.mean(rounded.data != judged.data) >= MIN_FRACTIONS
         and abs(rounded.sum() / totals.sum() - 1) <= MAX_ROUNDED_SHARE
         and np.bincount(rounded.data, minlength=2)[1:].argmax() == 0
         and _find_stretched(rounded).mean() < 10 * MIN_STRETCHED_SHARE
