@@ -37,6 +37,12 @@ def test_labels_of_another_section_are_refused_but_not_those_from_before_croppin
     assert prepare(outs, annotations=write_labels(tmp_path / "l.csv", SLIDE.barcodes)).obs["Region"].notna().all()
 
 
+def test_positions_of_another_section_are_refused(tmp_path):
+    other = write_positions(SLIDE, tmp_path / "p.csv", in_tissue=[0] * 15 + [1] * 85)
+    with pytest.raises(InputError, match=r"15 spots of the filtered matrix off the tissue.*another section"):
+        prepare(write_outs(SMALL, tmp_path / "outs"), positions=other)
+
+
 def test_spots_numbered_from_0_and_from_1_do_not_match(tmp_path):
     adata = to_anndata(SMALL.with_(barcodes=list(map(str, range(70)))))
     with pytest.raises(InputError, match="from 0 and from 1"):

@@ -91,6 +91,12 @@ def test_positions_under_their_usual_names(tmp_path, columns, place):
     assert_same(prepare(save(adata, tmp_path / "a.h5ad")), SMALL)
 
 
+def test_coordinates_that_as_matrix_turned_into_text(tmp_path):
+    adata = to_anndata(SMALL)
+    adata.obsm["spatial"] = np.column_stack([SMALL.xy.astype(str), SMALL.barcodes]).astype(object)
+    assert_same(prepare(save(adata, tmp_path / "a.h5ad")), SMALL)
+
+
 def test_rows_and_columns_of_a_visium_slide_are_100_um_apart():
     row, column = np.divmod(np.arange(24), 6)
     adata = to_anndata(SMALL, array_row=row, array_col=2 * column + row % 2)

@@ -47,7 +47,7 @@ def read_element(element: Any) -> Any:
     if "_index" in element.attrs:
         return _read_frame(element)
     if hasattr(element, "asstr") and element.dtype.kind in "OS":
-        return element.asstr("utf-8")[()]
+        return element.asstr("utf-8", "replace")[()]
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", OldFormatWarning)
@@ -109,4 +109,6 @@ def _read_frame(group: Any) -> pd.DataFrame:
     names = [name for name in _list_texts(group.attrs.get("column-order", [])) if name in group]
     rows, columns = pd.Index(read_column(index)), {name: read_column(name) for name in names}
     # SeuratDisk adds a list of another assay's genes, whatever its length.
-    return pd.DataFrame({name: values for name, values in columns.items() if len(values) == len(rows)}, index=rows)
+    return pd.DataFrame(
+        {name: values for name, values in columns.items() if np.shape(values) == rows.shape}, index=rows
+    )

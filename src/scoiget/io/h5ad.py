@@ -187,15 +187,13 @@ def _add_positions(section: Section, store: Any) -> None:
 
 
 def _to_positions(element: Any, key: str, section: Section) -> np.ndarray:
-    if isinstance(element, pd.DataFrame):
-        element = element.rename(columns=str)
-        element = element[find_coordinates(element) or list(element.select_dtypes("number"))]
-    xy = np.array(element, dtype=np.float64)
-    if xy.ndim != 2 or len(xy) != len(section.barcodes) or xy.shape[1] < 2:
-        raise InputError(
-            f"{section.path} has positions of shape {xy.shape} in obsm/{key}. Give each spot an x and a y."
-        )
-    return xy[:, :2]
+    """Seurat's table of coordinates has the barcodes too, which as a matrix turns all of it into text."""
+    table = pd.DataFrame(element.toarray() if sp.issparse(element) else element).rename(columns=str)
+    table = table.apply(pd.to_numeric, errors="coerce").dropna(axis=1, how="all")
+    xy = table[find_coordinates(table) or table.columns[:2]].to_numpy(np.float64, na_value=np.nan, copy=True)
+    if xy.shape != (len(section.barcodes), 2):
+        raise InputError(f"{section.path} has numbers of shape {xy.shape} in obsm/{key}. Give each spot an x and a y.")
+    return xy
 
 
 def _add_images(section: Section, store: Any) -> None:

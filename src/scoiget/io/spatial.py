@@ -17,6 +17,7 @@ from scoiget.io.positions import read_positions
 from scoiget.io.section import DAMAGE, UNEXPECTED, Section
 from scoiget.io.tables import open_bytes, open_text
 
+DOUBTED_OFF_SHARE, MAX_OFF_SHARE = 0.01, 0.1  # of a filtered matrix; slides share their barcodes, so any positions fit
 SCALEFACTORS = r"scalefactors_json\.json"
 
 
@@ -66,11 +67,11 @@ def _read_file(section: Section, positions: Path) -> None:
         section.warnings.append(
             f"{positions.name} has no position for {unplaced:,} of {len(section.xy):,} barcodes, left out."
         )
-    elif "filtered_" in "/".join(section.path.parts[-2:]) and in_tissue.mean() < 0.99:
-        section.warnings.append(
-            f"{positions.name} puts {(~in_tissue).sum():,} spots of the filtered matrix off the tissue, "
-            "and they were left out. Check that it belongs to this section."
-        )
+    elif "filtered_" in "/".join(section.path.parts[-2:]) and (off := (~in_tissue).mean()) > DOUBTED_OFF_SHARE:
+        found = f"{positions.name} puts {(~in_tissue).sum():,} spots of the filtered matrix off the tissue"
+        if off > MAX_OFF_SHARE:
+            raise InputError(f"{found}, so it seems to be another section's. Give this one's as --positions.")
+        section.warnings.append(f"{found}, and they were left out. Check that it belongs to this section.")
 
 
 def _place_by_name(section: Section) -> None:
