@@ -54,3 +54,12 @@ def test_a_mistyped_column_or_label_is_refused_before_the_analysis(tmp_path):
         with pytest.raises(InputError, match=message):
             run(path, tmp_path / "results", **options)
     assert not (tmp_path / "results").exists()
+
+
+def test_run_takes_an_anndata_and_compares_its_labels(tmp_path):
+    adata = run(to_anndata(SMALL, zone=["duct", "fat"] * 12), tmp_path, groups="zone", report=False)
+    assert Result(adata).record["parameters"]["groups"] == "zone"
+    assert [line.split("\t")[:2] for line in (tmp_path / "group_clones.tsv").read_text().splitlines()[1:]] == [
+        ["duct", "12"],
+        ["fat", "12"],
+    ]

@@ -1,6 +1,7 @@
 """Whole analyses and mistakes, as a user makes them."""
 
 import json
+import os
 import subprocess
 import tarfile
 from pathlib import Path
@@ -15,8 +16,10 @@ NAMES = ['it\'s a "tumor" $(echo x)', "-b; `echo y` ${GALAXY_SLOTS} #é"]
 
 
 def run_command(outdir: Path, *arguments: str | Path) -> Path:
-    """Galaxy's local runner gives each job one core."""
-    subprocess.run([SCOIGET_BIN / "scoiget", "run", *arguments, "--threads", "1", "--outdir", outdir], check=True)
+    """Galaxy's local runner gives each job one core, and none of the variables that choose a library's kernels."""
+    environment = {name: os.environ[name] for name in ("PATH", "HOME")}
+    command = [SCOIGET_BIN / "scoiget", "run", *arguments, "--threads", "1", "--outdir", outdir]
+    subprocess.run(command, env=environment, check=True)
     return outdir
 
 

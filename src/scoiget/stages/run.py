@@ -11,8 +11,8 @@ from scoiget.io.gmt import read_gene_sets
 from scoiget.io.output import PathLike
 from scoiget.options import OPTIONS, check_options, list_options
 from scoiget.stages.export import Writer, check_outdir, export
+from scoiget.stages.groups import check_groups
 from scoiget.stages.integrate import integrate
-from scoiget.stages.labels import find_labels
 from scoiget.stages.prepare import Source, prepare
 from scoiget.threads import limit_threads
 
@@ -49,9 +49,9 @@ def run(inputs: Source | Sequence[Source], outdir: PathLike, **options: Any) -> 
             choose_device("cuda")  # refuses now if there is none
         extras = _read_side_inputs(values)
         adata = read_inputs(sources, **values)
-        if values["groups"]:
-            find_labels(adata.obs, values["groups"], "--groups")
-        check_outdir(outdir, samples=adata.obs["sample"].cat.categories, report=values["report"], inputs=protected)
+        check_groups(adata, values["groups"])
+        written = _select(values, "export") | {"inputs": protected}
+        check_outdir(outdir, samples=adata.obs["sample"].cat.categories, **written)
 
         # Imported late, so that bad input is refused without the wait for them.
         from scoiget.stages.call import call_clones
@@ -65,7 +65,7 @@ def run(inputs: Source | Sequence[Source], outdir: PathLike, **options: Any) -> 
 
             adata = evolve(adata, **_select(values, "evolve"))
             adata = find_markers(adata, **_select(values, "markers"))
-        export(adata, outdir, report=values["report"], inputs=protected, extras=extras)
+        export(adata, outdir, extras=extras, **written)
     return adata
 
 
