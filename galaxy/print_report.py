@@ -18,6 +18,7 @@ from scoiget.downstream.account import VERDICTS, count, describe_ploidy
 
 WIDTH, HEIGHT, MARGIN = 595, 842, 45  # A4, in points
 LEADING, COLUMNS = 15, 88
+FULL_WIDTH_PX = 1400  # narrower figures are not blown up
 # The figures that come first, in this order. Any other follows under its file's name.
 TITLES = {
     "clone_map": "Clones on the tissue",
@@ -93,13 +94,16 @@ def set_pages(folder: Path) -> list[Figure]:
                 write(paragraph)
             continue
         image = Image.open(content).convert("RGB")
-        height = min((WIDTH - 2 * MARGIN) * image.height / image.width, HEIGHT - 2 * MARGIN - 3 * LEADING)
+        height = min(
+            (WIDTH - 2 * MARGIN) * image.height / max(image.width, FULL_WIDTH_PX), HEIGHT - 2 * MARGIN - 3 * LEADING
+        )
         make_room(height + 2 * LEADING)
         write(heading, weight="bold")
         top -= height + LEADING / 2
         axes = pages[-1].add_axes((MARGIN / WIDTH, top / HEIGHT, 1 - 2 * MARGIN / WIDTH, height / HEIGHT))
         axes.imshow(image, interpolation="none")
         axes.set_axis_off()
+        axes.set_anchor("W")
     return pages
 
 

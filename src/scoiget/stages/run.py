@@ -50,7 +50,7 @@ def run(inputs: Source | Sequence[Source], outdir: PathLike, **options: Any) -> 
         extras = _read_side_inputs(values)
         adata = read_inputs(sources, **values)
         check_groups(adata, values["groups"])
-        written = _select(values, "export") | {"inputs": protected}
+        written: dict[str, Any] = _select(values, "export") | {"inputs": protected}
         check_outdir(outdir, samples=adata.obs["sample"].cat.categories, **written)
 
         # Imported late, so that bad input is refused without the wait for them.
