@@ -88,7 +88,7 @@ def test_shared_and_own_follow_the_calls(planted):
     trunk = {"chr1": 3, "chr13": 1}
     changes = [trunk | {"chr1": 4}, trunk | {"chr6": 1}, trunk | {"chr6": 1, "chr18": 1}, {"chr1": 3, "chr21": 3}]
     account = give_account(call(planted, changes))
-    assert account.describe_trunks() == ["All clones share gain of chr1 (MDM4, MCL1; 3 to 4 copies)."]
+    assert account.describe_trunks() == ["All clones share gain of chr1 (MDM4, MCL1; 3-4 copies)."]
     assert [list(map(str, account.list_own(clone))) for clone in "ABCD"] == [
         ["gain of chr1 (MDM4, MCL1; 4 copies versus 3)"],
         [],

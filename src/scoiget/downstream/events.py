@@ -134,10 +134,10 @@ def rank_findings(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def spell_copies(fewest: int, most: int) -> str:
-    """`1 copy` or `3 to 4 copies`; nothing where they are unknown."""
+    """`1 copy` or `3-4 copies`; nothing where they are unknown."""
     if fewest < 0:
         return ""
-    return f"{fewest} to {most} copies" if fewest < most else f"{most} {'copy' if most == 1 else 'copies'}"
+    return f"{fewest}-{most} copies" if fewest < most else f"{most} {'copy' if most == 1 else 'copies'}"
 
 
 def _find_places(genes: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:

@@ -92,8 +92,8 @@ def _plot_events(story: Story) -> Plate:
         f"{event.type} of {event.place}, as in {', '.join(event.clones)}": event.region
         for event in _choose_events(story)
     }
-    return plot_mosaic(story, show_regions(story, regions), columns=3 if len(story.panels) == 1 else 6)
+    return plot_mosaic(story, show_regions(story, regions), cells=3 if len(story.panels) == 1 else 2)
 
 
 def _plot_arms(story: Story) -> Plate:
-    return plot_mosaic(story, show_regions(story, list_arms(story)), columns=7 if len(story.panels) == 1 else 12)
+    return plot_mosaic(story, show_regions(story, list_arms(story)), cells={1: 7, 2: 5}.get(len(story.panels), 4))

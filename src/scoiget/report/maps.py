@@ -15,6 +15,7 @@ from scoiget.report.tissue import Panel, lay_out_embedding
 NORMAL_OPACITY = 0.35  # over a stained image, so that the tissue shows through
 GAP, TITLE, BAR = 0.15, 0.3, 0.25  # inches
 MAX_KEYED_DOMAINS = 12  # more are told apart by their numbers on the map
+MAX_ABREAST = 6  # sections, in one cell of a mosaic
 LABEL_LENGTH = 40
 HALO = [withStroke(linewidth=2, foreground="white")]
 
@@ -44,12 +45,12 @@ def plot_embedding(story: Story, layer: Layer) -> Plate:
 
 
 @styled
-def plot_mosaic(story: Story, layers: dict[str, Layer], *, columns: int) -> Plate:
-    """Small maps of several regions, each under its title, with all sections side by side in their order."""
-    per_row = min(len(story.panels), columns)
-    cells = max(1, columns // per_row)
+def plot_mosaic(story: Story, layers: dict[str, Layer], *, cells: int) -> Plate:
+    """Small maps of several regions, `cells` to a row, each with all sections side by side in their order."""
+    section_rows = -(-len(story.panels) // MAX_ABREAST)
+    per_row = -(-len(story.panels) // section_rows)
     across = (WIDTH - GAP) / cells - GAP
-    side, section_rows = across / per_row, -(-len(story.panels) // per_row)
+    side = across / per_row
     down = side * _measure_shape(story.panels)
     step = TITLE + section_rows * down
     bottom = -(-len(layers) // cells) * step + 0.1
