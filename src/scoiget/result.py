@@ -161,6 +161,13 @@ def record_stage(adata: AnnData, stage: str, started: float, /, **parameters: An
             record["parameters"][name] = to_plain(value)
 
 
+def clear_calls(adata: AnnData) -> None:
+    """Drop the calls of an earlier fit, which a new one need not overwrite whole."""
+    for key in ("cnv", "tiles"):
+        adata.uns.pop(key, None)
+    adata.obsm.pop("X_cnv_spot", None)
+
+
 def require_stage(adata: AnnData, stage: str) -> None:
     """Refuse data that an earlier stage has not been run on."""
     if stage not in list(adata.uns.get("scoiget", {}).get("stages", ())):

@@ -1,1 +1,1 @@
-"""Graphs, the graph attention autoencoder and the HMM."""
+"""The mixture of tumor and normal, its priors and its fit; the HMM; the graph network."""

@@ -1,112 +1,67 @@
-"""Each spot's copy number before any clone is assumed: two phases of network and HMM."""
+"""Running the network: where, and its second phase of training, on the section itself."""
 
+import copy
 import logging
-from dataclasses import dataclass
 
 import numpy as np
 import torch
 
 from scoiget.errors import InputError
-from scoiget.model.graphs import Graph, link_by_copy_number, link_by_position
-from scoiget.model.hmm import decode_states
-from scoiget.model.network import LATENT, Autoencoder
-from scoiget.model.training import Problem, train
-from scoiget.preprocess.bins import running_mean
-from scoiget.preprocess.neighbors import averaging_matrix, principal_axes
+from scoiget.model.graph import Graph
+from scoiget.model.network import Inputs, Network, to_inputs
+from scoiget.model.readings import Readings
 
 logger = logging.getLogger(__name__)
 
-WINDOW_BINS = 3
-FEATURES = 15
-PLAIN_NEIGHBORS = 6
-TARGET_SCALE = 10.0  # Brings the decoder's weights to a size at which Adam's steps are small.
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """`levels` is spots x bins, the ratio to diploid less 1. `features` are its leading components, before the HMM."""
-
-    levels: np.ndarray
-    features: np.ndarray
+LEARNING_RATE, HELD_OUT_SHARE, PATIENCE = 0.001, 0.2, 2
 
 
 def choose_device(name: str) -> torch.device:
-    """Resolve `auto`, `cpu` or `cuda`."""
+    """Resolve `auto`, `cpu` or `cuda`. A GPU that is too old for this build of PyTorch, or is full, counts as none."""
     if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
         return torch.device("cpu")
-    if not torch.cuda.is_available():
-        raise InputError("--device cuda was asked for, but PyTorch finds no CUDA GPU. Use --device auto or cpu.")
+    try:
+        (torch.ones(1, device="cuda") + 1).item()
+    except (AssertionError, RuntimeError) as error:  # A build without CUDA raises the first.
+        reason = str(error).partition("\n")[0]
+        if name == "cuda":
+            raise InputError(
+                f"--device cuda was asked for, but PyTorch finds no CUDA GPU that it can use ({reason}). "
+                "Use --device auto or cpu."
+            ) from error
+        logger.info("The GPU can't be used (%s), so the network runs on the CPU", reason)
+        return torch.device("cpu")
     return torch.device("cuda")
 
 
-def denoise(
-    levels: np.ndarray,
-    depth: np.ndarray,
-    bin_weights: np.ndarray,
-    chromosome: np.ndarray,
-    candidates: np.ndarray,
-    *,
-    use_network: bool,
-    epochs: int,
-    seed: int,
-    device: torch.device,
-) -> Estimate:
-    """Denoise spots x bins of ratio - 1. `candidates` lists each spot's nearest others, nearest first."""
-    spot_weights = depth / (depth + 4 * np.median(depth))
-    around = averaging_matrix(candidates[:, :PLAIN_NEIGHBORS], spot_weights)
-    if use_network:
-        output, graph = _run_network(
-            levels, spot_weights, bin_weights, chromosome, candidates, around @ levels, epochs, seed, device
-        )
-    else:
-        output = (levels + PLAIN_NEIGHBORS * (around @ levels)) / (PLAIN_NEIGHBORS + 1)
-        graph = link_by_position(candidates, np.zeros((len(levels), 1)))
-    centered = (output - output.mean(0)) * np.sqrt(bin_weights, dtype=np.float32)
-    return Estimate(_keep_changes(output, graph, chromosome, device), centered @ principal_axes(centered, FEATURES))
+def adapt(network: Network, halves: list[Readings], graph: Graph, *, epochs: int, seed: int) -> Network:
+    """A copy trained to predict, from one half of the bins, what the other half reads. It can't copy that target.
+
+    Training stops when the held-out spots no longer gain, and the best weights are kept: the first, if none gain.
+    """
+    network, device = copy.deepcopy(network), network.error.weight.device
+    inputs = [to_inputs(half, graph, device) for half in halves]
+    held_out = torch.tensor(np.random.default_rng(seed).random(len(graph.depth)) < HELD_OUT_SHARE).to(device)
+    optimizer = torch.optim.Adam(network.parameters(), lr=LEARNING_RATE, fused=True)
+    best, best_epoch, best_state = np.inf, 0, network.state_dict()
+    for epoch in range(epochs + 1):
+        loss = _measure_surprise(network, *inputs) + _measure_surprise(network, *inputs[::-1])
+        if (error := loss[held_out].mean().item()) < best:
+            best, best_epoch, best_state = error, epoch, copy.deepcopy(network.state_dict())
+        if epoch in (epochs, best_epoch + PATIENCE):
+            break
+        optimizer.zero_grad()
+        loss[~held_out].mean().backward()
+        optimizer.step()
+    logger.info("Trained the network on these spots for %d epochs on %s", best_epoch, device)
+    network.load_state_dict(best_state)
+    return network
 
 
-def _run_network(
-    levels: np.ndarray,
-    spot_weights: np.ndarray,
-    bin_weights: np.ndarray,
-    chromosome: np.ndarray,
-    candidates: np.ndarray,
-    around: np.ndarray,
-    epochs: int,
-    seed: int,
-    device: torch.device,
-) -> tuple[np.ndarray, Graph]:
-    window = running_mean(np.eye(len(chromosome)), bin_weights, chromosome, WINDOW_BINS).astype(np.float32)
-    mean = np.average(levels, axis=0, weights=spot_weights).astype(np.float32)
-    root = np.sqrt(bin_weights, dtype=np.float32)
-    # Axes of what neighbors share along the genome; those of single spots would mostly be counting noise.
-    axes = principal_axes((around - mean) @ window * root, LATENT)
-    axes = np.pad(axes, ((0, 0), (0, LATENT - axes.shape[1])))
-
-    def project(values: np.ndarray) -> np.ndarray:
-        return (values - mean) * root @ axes
-
-    components, shared = project(levels), project(around)
-    kept = (spot_weights @ (components * shared) / (spot_weights @ shared**2 + 1e-9)).clip(0, 1)
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        network = Autoencoder(torch.as_tensor(TARGET_SCALE * (axes * kept).T / root, dtype=torch.float32)).to(device)
-    rng, target = np.random.default_rng(seed), TARGET_SCALE * (levels - mean)
-
-    def run_phase(graph: Graph, pseudo: np.ndarray, *, validate: bool) -> np.ndarray:
-        problem = Problem(np.hstack([components, pseudo]), target, spot_weights, bin_weights, graph)
-        output, done = train(network, problem, epochs=epochs, validate=validate, rng=rng)
-        logger.info("Trained phase %d of the network for %d epochs on %s", 1 + validate, done, device)
-        return output / TARGET_SCALE + mean
-
-    graph = link_by_position(candidates, components)
-    output = run_phase(graph, np.zeros_like(components), validate=False)
-    pseudo = project(_keep_changes(output, graph, chromosome, device))
-    graph = link_by_copy_number(candidates, np.hstack([pseudo, project(output), components * kept / 2]))
-    return run_phase(graph, pseudo, validate=True), graph
-
-
-def _keep_changes(output: np.ndarray, graph: Graph, chromosome: np.ndarray, device: torch.device) -> np.ndarray:
-    """Zero what the HMM calls neutral, with its states smoothed over the graph; keep the size of the rest."""
-    states = graph.smooth(decode_states(output, chromosome, device).astype(np.float32))
-    return output * np.abs(states)
+def _measure_surprise(network: Network, given: Inputs, hidden: Inputs) -> torch.Tensor:
+    """Each spot's negative log likelihood of the hidden readings, under the mixture that the network infers."""
+    mean, log_variance, logits = network(given)
+    scale = hidden.unit / given.unit
+    variance = log_variance.exp() + hidden.variance * scale**2
+    misfit = ((hidden.fraction * scale - mean) ** 2 / variance + variance.log()) / 2
+    return misfit - (logits.log_softmax(1) + hidden.likelihood).logsumexp(1)

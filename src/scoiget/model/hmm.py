@@ -1,105 +1,98 @@
-"""A Gaussian hidden Markov model along the genome, for every spot and chromosome at once."""
+"""The hidden Markov model along the genome, for many hypotheses at once.
 
-from dataclasses import dataclass
+A bin's hidden state is its copy number and its drift: neighboring genes are regulated together, so expression departs
+from dosage by a little over long stretches, and no number of bins averages that away.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
-import torch
-from torch import Tensor
+from scipy.linalg import expm
 
-from scoiget.preprocess.bins import find_runs
+from scoiget.preprocess.bins import Bins, find_runs
+from scoiget.reference.learned import Karyotypes
 
-LOSS, NEUTRAL, GAIN = range(3)
-STAY = 0.97
-MIN_SHIFT = 0.15  # Keeps EM from spending the loss and gain states on the two halves of the noise.
-MIN_VARIANCE = 0.03**2
-PRIOR_STEPS = 100.0
-EM_SPOTS, EM_ROUNDS = 400, 5
-SPOTS_AT_ONCE = 4096
+DRIFTS_PER_GENOME = 40  # A drift lasts about as long as an arm.
+DRIFT_LEVELS, _weights = np.polynomial.hermite_e.hermegauss(5)
+DRIFT_SHARES = (_weights / _weights.sum()).astype(np.float32)
+DEGREES_OF_FREEDOM = 8  # of a bin's Student-t noise
 
 
 @dataclass(frozen=True)
-class Hmm:
-    """Initial probabilities, transitions (from x to), and the emissions' means and variances."""
+class Chain:
+    """For each hypothesis: the first state's probabilities, and the transitions within arms and between them."""
 
-    start: Tensor
-    transition: Tensor
-    mean: Tensor
-    variance: Tensor
+    start: np.ndarray
+    step: np.ndarray
+    centromere: np.ndarray
 
-    def emit(self, values: Tensor) -> Tensor:
-        """Steps x states x sequences log densities of `values` (steps x sequences). NaN pads a short sequence."""
-        mean, variance = self.mean[:, None], self.variance[:, None]
-        return (-((values[:, None] - mean) ** 2 / variance + torch.log(2 * torch.pi * variance)) / 2).nan_to_num(0.0)
+    def take(self, rows: np.ndarray | list[int]) -> "Chain":
+        return Chain(self.start[rows], self.step[rows], self.centromere[rows])
 
-
-def forward_backward(hmm: Hmm, values: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """State probabilities (steps x states x sequences), expected transition counts and the log likelihood."""
-    emitted = hmm.emit(values)
-    peak = emitted.amax(1, keepdim=True)
-    emitted = (emitted - peak).exp()
-    forward, scale = torch.empty_like(emitted), torch.empty_like(peak)
-    ahead = hmm.start[:, None]
-    for step in range(len(values)):
-        joint = ahead * emitted[step]
-        scale[step] = joint.sum(0)
-        forward[step] = joint / scale[step]
-        ahead = hmm.transition.T @ forward[step]
-    backward, moves = torch.ones_like(emitted), torch.zeros_like(hmm.transition)
-    for step in range(len(values) - 1, 0, -1):
-        later = emitted[step] * backward[step] / scale[step]
-        moves += hmm.transition * (forward[step - 1] @ (later * values[step].isfinite()).T)
-        backward[step - 1] = hmm.transition @ later
-    return forward * backward, moves, (scale.log() + peak).sum()
+    def keep_short(self, neutral: int, leave: float) -> "Chain":
+        """The chain whose changes are only runs of a few bins: it returns to `neutral` with probability `leave`."""
+        step = self.step * (1 - leave)
+        step[:, :, neutral] += leave
+        step[:, neutral] = self.step[:, neutral]
+        return replace(self, start=step[:, neutral], step=step, centromere=step)
 
 
-def viterbi(hmm: Hmm, values: Tensor) -> Tensor:
-    """The likeliest states, steps x sequences."""
-    log_transition = hmm.transition.log()[:, :, None]
-    best, came_from = hmm.start.log()[:, None] + hmm.emit(values[:1])[0], []
-    same = torch.arange(len(best), device=values.device)[:, None]
-    for step in range(1, len(values)):
-        score, source = (best[:, None] + log_transition).max(0)
-        real = values[step].isfinite()
-        best = torch.where(real, score + hmm.emit(values[step, None])[0], best)
-        came_from.append(torch.where(real, source, same).to(torch.int8))
-    path = [best.max(0, keepdim=True).indices]
-    for source in reversed(came_from):
-        path.append(source.gather(0, path[-1]).long())
-    return torch.cat(path[::-1])
+def make_chain(karyotypes: Karyotypes, n_bins: int) -> Chain:
+    """A hypothesis for each kind of karyotype, on a genome of `n_bins`."""
+    rates = karyotypes.rates - np.eye(karyotypes.rates.shape[1]) * karyotypes.rates.sum(2, keepdims=True)
+    parts = karyotypes.shares, expm(rates / n_bins), karyotypes.centromere
+    return Chain(*(part.astype(np.float32) for part in parts))
 
 
-def fit_hmm(values: Tensor, rounds: int = EM_ROUNDS) -> Hmm:
-    """Baum-Welch for loss, neutral and gain, with sticky transitions, one variance, and neutral held at 0."""
-    new = values.new_tensor
-    sticky = torch.eye(3).to(values) * (STAY - (1 - STAY) / 2) + (1 - STAY) / 2
-    hmm = Hmm(new([0.1, 0.8, 0.1]), sticky, new([-2 * MIN_SHIFT, 0, 2 * MIN_SHIFT]), new([0.01] * 3))
-    seen, filled = values.isfinite()[:, None], values.nan_to_num(0.0)[:, None]
-    for _ in range(rounds):
-        posterior, moves, _ = forward_backward(hmm, values)
-        posterior = posterior * seen
-        mean = (posterior * filled).sum((0, 2)) / (posterior.sum((0, 2)) + 1e-6)
-        mean = mean.clamp(new([-1, 0, MIN_SHIFT]), new([-MIN_SHIFT, 0, 1]))
-        variance = ((posterior * (filled - mean[:, None]) ** 2).sum() / seen.sum()).clamp(min=MIN_VARIANCE)
-        moves, start = moves + PRIOR_STEPS * sticky, posterior[0].sum(1) + 1
-        hmm = Hmm(start / start.sum(), moves / moves.sum(1, keepdim=True), mean, variance.expand(3))
-    return hmm
+def emit(residual: np.ndarray, variance: np.ndarray, drift_sd: np.ndarray | float) -> np.ndarray:
+    """Hypotheses x bins x drifts x states of densities, from hypotheses x bins x states of observed less expected."""
+    precision = (1 / (DEGREES_OF_FREEDOM * variance)).astype(np.float32)[..., None, :]
+    drift = (np.reshape(drift_sd, (-1, 1, 1, 1)) * DRIFT_LEVELS[:, None]).astype(np.float32)
+    density = residual.astype(np.float32)[..., None, :] - drift
+    density *= density
+    density *= precision
+    np.log1p(density, out=density)
+    density *= -(DEGREES_OF_FREEDOM + 1) / 2
+    # The floor keeps single precision from underflow, and lets no bin overrule all its neighbors.
+    np.exp(density.clip(-25, out=density), out=density)
+    density *= np.sqrt(precision)
+    return density
 
 
-def decode_states(levels: np.ndarray, chromosome: np.ndarray, device: torch.device) -> np.ndarray:
-    """Fit the model to spots x bins of ratio - 1, and return -1 for loss, 0 for neutral and 1 for gain."""
-    runs = find_runs(chromosome)
-    step = np.concatenate([np.arange(run.stop - run.start) for run in runs])
-    run_of = np.repeat(np.arange(len(runs)), [run.stop - run.start for run in runs])
+def forward_backward(
+    density: np.ndarray, chain: Chain, bins: Bins, *, posterior: bool = True, genome_bins: int | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each hypothesis's log likelihood, and hypotheses x bins x states of probabilities (empty if not asked for)."""
+    runs = sorted(find_runs(bins.chromosome), key=lambda run: run.start - run.stop)
+    first, length = np.array([(run.start, run.stop - run.start) for run in runs]).T
+    steps = [first[length > step] + step for step in range(length[0])]  # all chromosomes advance together
+    crosses = np.diff(bins.arm, prepend=bins.arm[0]) != 0
+    renew = np.float32(min(DRIFTS_PER_GENOME / (genome_bins or len(bins)), 0.5))
+    drift = (1 - renew) * np.eye(len(DRIFT_SHARES), dtype=np.float32) + renew * DRIFT_SHARES
 
-    def to_sequences(block: np.ndarray) -> Tensor:
-        padded = np.full((step.max() + 1, len(runs), len(block)), np.nan, np.float32)
-        padded[step, run_of] = block.T.clip(-1, 1)
-        return torch.from_numpy(padded).flatten(1).to(device)
+    def advance(state: np.ndarray, at: np.ndarray, within: np.ndarray, across: np.ndarray) -> np.ndarray:
+        moved = (state.reshape(len(state), -1, state.shape[3]) @ within).reshape(state.shape)
+        if (crossing := crosses[at]).any():
+            moved[:, crossing] = state[:, crossing] @ across[:, None]
+        return moved
 
-    hmm = fit_hmm(to_sequences(levels[:: -(-len(levels) // EM_SPOTS)]))
-    states = np.empty(levels.shape, np.int8)
-    for first in range(0, len(levels), SPOTS_AT_ONCE):
-        rows = slice(first, first + SPOTS_AT_ONCE)
-        path = viterbi(hmm, to_sequences(levels[rows])).to(torch.int8).cpu().numpy()
-        states[rows] = path.reshape(len(path), len(runs), -1)[step, run_of].T - NEUTRAL
-    return states
+    forward = np.empty_like(density if posterior else density[:, :0])
+    total = np.zeros(len(density))
+    state = chain.start[:, None, None, :] * DRIFT_SHARES[:, None]
+    for index, at in enumerate(steps):
+        if index:
+            state = drift.T @ advance(np.ascontiguousarray(state[:, : len(at)]), at, chain.step, chain.centromere)
+        state = state * density[:, at]
+        scale = state.sum((2, 3), keepdims=True)
+        state /= scale
+        total += np.log(scale).sum((1, 2, 3), dtype=float)
+        if posterior:
+            forward[:, at] = state
+    if posterior:
+        backward = np.ones((len(density), len(runs), *density.shape[2:]), np.float32)
+        for at in steps[:0:-1]:
+            later = drift @ advance(backward[:, : len(at)] * density[:, at], at, chain.step.mT, chain.centromere.mT)
+            backward[:, : len(at)] = later / later.sum((2, 3), keepdims=True)
+            forward[:, at - 1] *= backward[:, : len(at)]
+    probability = forward.sum(2)
+    return total, probability / probability.sum(2, keepdims=True)

@@ -1,57 +1,113 @@
-"""The variational graph attention autoencoder."""
+"""The graph attention network that turns the spots' noisy readings into their fractions and clones.
 
-import warnings
+It is the encoder of an autoencoder whose decoder is the mixture model. Its first layers attend to neighbors by
+distance and likeness of expression; the later ones also by likeness of the copy number inferred so far. It treats all
+clones alike, so one set of weights serves any tumor. `scripts/fit_network.py` trains it on simulated sections.
+"""
 
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
 import torch
 from torch import Tensor, nn
 
-with warnings.catch_warnings():
-    warnings.simplefilter("ignore")  # torch_geometric uses parts of torch that torch has deprecated.
-    from torch_geometric.nn import GATConv
+from scoiget.model.graph import Graph
+from scoiget.model.readings import Estimate, Readings
 
-LATENT, HEADS, DECODER_HIDDEN = 32, 8, 128
-START_LOG_VARIANCE = -6.0
-START_NOISE = 0.02
+WEIGHTS = Path(__file__).parent / "data" / "network.npz"
+LAYERS, HEADS, WIDTH = 4, 4, 16
 
 
-class Attention(GATConv):
-    def _set_jittable_templates(self, raise_on_error: bool = False) -> None:
-        """Only TorchScript needs these; making them writes temporary modules and takes half a second."""
+@dataclass(frozen=True)
+class Inputs:
+    """Readings and their graph as tensors. `unit` is the fraction that the network sees as 1."""
+
+    features: Tensor
+    fraction: Tensor
+    variance: Tensor
+    likelihood: Tensor
+    nearest: Tensor
+    edges: Tensor
+    unit: float
 
 
-class Autoencoder(nn.Module):
-    """Three attention layers give each spot's mean and variance; a decoder with one hidden layer gives its bins.
+def to_inputs(readings: Readings, graph: Graph, device: torch.device) -> Inputs:
+    unit = max(float(np.quantile(readings.expected, 0.99)), 0.05)
+    fraction, variance = (readings.fraction / unit).clip(-3, 4), readings.variance / unit**2 + 1e-4
+    by_expression, expected = readings.by_expression / unit, readings.expected / unit
+    weights = 1 / (variance + np.median(variance)) ** 2
+    # How well each prediction works in this section.
+    misses = [np.average((fraction - guess) ** 2 - variance, weights=weights) for guess in (by_expression, expected)]
+    features = [by_expression, expected, np.log(variance) / 4, np.log(graph.depth / np.median(graph.depth)) / 2]
+    features += [np.full(len(fraction), 3 * np.sqrt(max(miss, 0))) for miss in misses]
+    parts = np.column_stack(features), fraction, variance, readings.likelihood.clip(-12), graph.edges
+    features, fraction, variance, likelihood, edges = (
+        torch.tensor(part, dtype=torch.float32).to(device) for part in parts
+    )
+    return Inputs(features, fraction, variance, likelihood, torch.tensor(graph.nearest).to(device), edges, unit)
 
-    Its input is `LATENT` components of the bins and as many of the pseudo copy numbers. It starts as the linear
-    solution, weighted averaging of components followed by `basis` (components x bins), so a few dozen epochs refine
-    what would take thousands to learn from nothing.
-    """
 
-    def __init__(self, basis: Tensor) -> None:
+class Layer(nn.Module):
+    """Attends to the neighbors, then gives a prior for the spot's fraction and clone."""
+
+    def __init__(self) -> None:
         super().__init__()
-        width = 2 * LATENT
-        layers = [Attention(width, width // HEADS, heads=HEADS, edge_dim=1, add_self_loops=False) for _ in range(3)]
-        self.layers = nn.ModuleList(layers)
-        self.hidden, self.output = nn.Linear(LATENT, DECODER_HIDDEN), nn.Linear(DECODER_HIDDEN, basis.shape[1])
-        # x = relu(x) - relu(-x), so a layer of twice the width can pass a signal through unchanged.
-        take, split = torch.eye(LATENT, width), torch.cat([torch.eye(LATENT), -torch.eye(LATENT)])
-        with torch.no_grad():
-            for parameter in self.parameters():
-                parameter.mul_(START_NOISE)
-            for layer, start in zip(layers, [split @ take, split @ split.T, take.T @ split.T], strict=True):
-                layer.lin.weight += start
-                # Attention starts as the edge weights.
-                layer.lin_edge.weight += (width // HEADS) ** -0.5
-                layer.att_edge += (width // HEADS) ** -0.5
-            self.hidden.weight[:width] += split
-            self.output.weight[:, :width] += basis.T @ split.T
+        self.receiver, self.sender, self.edge = nn.Linear(WIDTH, HEADS), nn.Linear(WIDTH, HEADS), nn.Linear(4, HEADS)
+        self.sharpness = nn.Linear(WIDTH, HEADS)
+        pooled = HEADS * (WIDTH // 2 + 3)
+        self.update = nn.Sequential(nn.Linear(WIDTH + pooled + 3, 2 * WIDTH), nn.SiLU(), nn.Linear(2 * WIDTH, WIDTH))
+        self.prior = nn.Linear(WIDTH, 3 + 3 * HEADS)
 
-    def encode(self, features: Tensor, edges: Tensor, edge_scores: Tensor) -> tuple[Tensor, Tensor]:
-        """The latent mean and log variance."""
-        for index, layer in enumerate(self.layers):
-            features = layer(features.relu() if index else features, edges, edge_scores)
-        mean, log_variance = features.chunk(2, dim=1)
-        return mean, (log_variance + START_LOG_VARIANCE).clamp(-12, 2)
+    def forward(self, state: Tensor, mean: Tensor, logits: Tensor, given: Inputs) -> tuple[Tensor, ...]:
+        membership, n_clones = logits.softmax(1), logits.shape[1]
+        tumor = mean.clamp(0, 1)[:, None]
+        sent = [membership * tumor, given.likelihood.clamp(min=-4), mean[:, None], given.fraction[:, None]]
+        sent += [state[:, : WIDTH // 2], self.sender(state)]
+        packed = torch.cat(sent, 1)
+        received = packed.index_select(0, given.nearest.ravel()).view(*given.nearest.shape, -1)
+        gap = (received[..., 2 * n_clones] - mean[:, None]).abs()
+        kinship = (received[..., :n_clones] * membership[:, None]).sum(2)
+        edges = self.edge(torch.cat([given.edges, 3 * gap[..., None], kinship[..., None]], 2))
+        scores = edges * (1 + self.sharpness(state))[:, None] + received[..., -HEADS:]
+        attention = nn.functional.leaky_relu(scores + self.receiver(state)[:, None], 0.3).mT.softmax(2)
+        votes, likelihood, rest = (attention @ received[..., :-HEADS]).split([n_clones, n_clones, WIDTH // 2 + 2], 2)
+        agreement = (votes * membership[:, None]).sum(2)
+        own = torch.stack([mean, given.fraction, membership.amax(1)], 1)
+        state = state + self.update(torch.cat([state, rest.flatten(1), agreement, own], 1))
 
-    def decode(self, latent: Tensor) -> Tensor:
-        return self.output(self.hidden(latent).relu())
+        shift, spread, trust, blend, by_vote, by_likelihood = self.prior(state).split([1, 1, 1, HEADS, HEADS, HEADS], 1)
+        prior = mean + 0.3 * shift[:, 0] + (0.3 * blend * (rest[..., 0] - mean[:, None])).sum(1)
+        spread = (spread[:, 0] - 4).clamp(-10, 2).exp()
+        gain = spread / (spread + given.variance)
+        pull = (1 + by_vote[..., None]) * votes + 0.3 * (1 + by_likelihood[..., None]) * likelihood
+        logits = trust.sigmoid() * given.likelihood + pull.sum(1)
+        return state, prior + gain * (given.fraction - prior), logits
+
+
+class Network(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.embed, self.error = nn.Linear(6, WIDTH), nn.Linear(WIDTH, 1)
+        self.layers = nn.ModuleList(Layer() for _ in range(LAYERS))
+
+    def forward(self, given: Inputs) -> tuple[Tensor, Tensor, Tensor]:
+        """The fraction's mean and log variance, in `given.unit`, and the clones' logits."""
+        state, mean, logits = self.embed(given.features), given.features[:, 1], given.likelihood
+        for layer in self.layers:
+            state, mean, logits = layer(state, mean, logits, given)
+        return mean, (self.error(state)[:, 0] - 4).clamp(-9, 1), logits
+
+    @torch.no_grad()
+    def estimate(self, readings: Readings, graph: Graph) -> Estimate:
+        given = to_inputs(readings, graph, self.error.weight.device)
+        mean, log_variance, logits = self(given)
+        parts = mean * given.unit, (log_variance / 2).exp() * given.unit, logits.softmax(1)
+        return Estimate(*(part.cpu().numpy().astype(float) for part in parts))
+
+
+def load_network(device: torch.device) -> Network:
+    with torch.random.fork_rng(devices=[]), np.load(WEIGHTS) as stored:
+        network = Network()
+        network.load_state_dict({name: torch.from_numpy(values) for name, values in stored.items()})
+    return network.to(device)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 # The clones are segmented on thirds of the network's bins, so that a focal amplification survives.
@@ -16,10 +17,14 @@ class Bins:
 
     first_gene: np.ndarray
     chromosome: np.ndarray
+    arm: np.ndarray
     is_autosome: np.ndarray
 
     def __len__(self) -> int:
         return len(self.first_gene)
+
+    def select(self, bins: slice) -> "Bins":
+        return Bins(self.first_gene[bins], self.chromosome[bins], self.arm[bins], self.is_autosome[bins])
 
     def add_genes(self, values: np.ndarray) -> np.ndarray:
         """Sum the last axis, from genes to bins."""
@@ -30,14 +35,20 @@ class Bins:
         return spread_runs(self.first_gene, n_genes)
 
 
-def make_bins(chromosome: np.ndarray, is_autosome: np.ndarray, genes_per_bin: int) -> Bins:
-    """Cut genes in genome order into bins. A chromosome's leftover genes are shared among its bins."""
+def make_bins(genes: pd.DataFrame, genes_per_bin: int) -> Bins:
+    """Cut genes in genome order into bins. An arm's leftover genes are shared among its bins."""
+    chromosome = genes["chromosome"].cat.codes.to_numpy().astype(int)
+    arm = 2 * chromosome + (genes["arm"] == "q").to_numpy()
+    # An arm too short for a bin, as that of an acrocentric chromosome, joins the other.
+    short = np.bincount(chromosome, np.bincount(arm)[arm] < genes_per_bin) > 0
+    arm = np.where(short[chromosome], 2 * chromosome, arm)
     cuts = [
         np.linspace(run.start, run.stop, PARTS * max(1, (run.stop - run.start) // genes_per_bin), endpoint=False)
-        for run in find_runs(chromosome)
+        for run in find_runs(arm)
     ]
-    first_gene = np.concatenate(cuts).astype(int)
-    return Bins(first_gene, chromosome[first_gene], is_autosome[first_gene])
+    first = np.concatenate(cuts).astype(int)
+    is_autosome = ~genes["chromosome"].isin(["chrX", "chrZ", "chrW"]).to_numpy()
+    return Bins(first, chromosome[first], arm[first], is_autosome[first])
 
 
 def find_runs(labels: np.ndarray) -> list[slice]:

@@ -11,11 +11,12 @@ SAMPLE = 200_000
 
 
 def make_tiles(xy: np.ndarray, depth: np.ndarray, section: np.ndarray) -> np.ndarray:
-    """Number each spot's tile. A section of deep spots, and not too many, keeps a tile for each."""
+    """Number each spot's tile. Single cells, and a section of deep spots and not too many, keep a tile for each."""
     tile, first = np.empty(len(xy), np.int32), 0
     for code in np.unique(section):
         members = np.flatnonzero(section == code)
-        if np.median(depth[members]) >= SHALLOW_COUNTS and len(members) <= 2 * MAX_TILES:
+        is_deep = np.median(depth[members]) >= SHALLOW_COUNTS and len(members) <= 2 * MAX_TILES
+        if is_deep or np.isnan(xy[members]).any():
             tile[members] = first + np.arange(len(members))
         else:
             wanted = min(MAX_TILES, depth[members].sum() / TILE_COUNTS)

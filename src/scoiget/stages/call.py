@@ -1,9 +1,10 @@
-"""The call stage: domains, clones, the tumor's border, events and the verdict."""
+"""The call stage: from the fitted model to each spot's call, the clones' tables, events and the verdict."""
 
 import logging
 import string
 import time
-from dataclasses import asdict, fields, is_dataclass, replace
+from dataclasses import asdict
+from itertools import islice, product
 from typing import Any
 
 import numpy as np
@@ -11,186 +12,187 @@ import pandas as pd
 from anndata import AnnData
 
 from scoiget import options
-from scoiget.baseline.evidence import Evidence
-from scoiget.baseline.mixture import Mixture
-from scoiget.baseline.profiles import Profiles, make_diploid
-from scoiget.baseline.segments import average_segments
-from scoiget.clones import tables
-from scoiget.clones.border import Calls, draw_border
-from scoiget.clones.breakpoints import move_breakpoints
-from scoiget.clones.domains import find_domains, score_silhouette
-from scoiget.clones.refine import refine_calls
-from scoiget.clones.search import find_clones
-from scoiget.clones.verdict import Verdict, find_detection_limits, has_normal_spots, is_sensitive, judge, list_doubts
+from scoiget.calling import tables
+from scoiget.calling.domains import find_domains, score_silhouette
+from scoiget.calling.extent import Calls
+from scoiget.calling.findings import NOT_TUMOR, Findings
+from scoiget.calling.refine import refine_calls
+from scoiget.calling.verdict import Verdict
 from scoiget.errors import InputError
-from scoiget.preprocess.bins import PARTS, find_runs, pooling_matrix, spread_runs
-from scoiget.result import add_warning, get_record, record_stage, require_stage
+from scoiget.model.copies import RESPONSE, to_log2
+from scoiget.preprocess.bins import PARTS, find_runs, spread_runs
+from scoiget.result import Result, add_warning, record_stage, require_stage, to_plain
 
 logger = logging.getLogger(__name__)
 
 MAX_CELLS = 60_000_000  # Spots x bins; a whole HD slide gets wider bins, down to the segments themselves.
+SEX_CHROMOSOMES = ["chrX", "chrZ", "chrW"]
 
 
 def call_clones(
     adata: AnnData, *, resolution: float = options.RESOLUTION.default, seed: int = options.SEED.default
 ) -> AnnData:
-    """Find the clones and each spot's share of one. This uses up `uns["inferred"]`, which is large."""
+    """Name the clones, and give each spot its call. This uses up what `infer` left, which is large."""
     started = time.perf_counter()
     options.check_options(resolution=resolution, seed=seed)
     require_stage(adata, "infer")
-    if "inferred" not in adata.uns:
+    result = Result(adata)
+    fitted, result.fitted = result.fitted, None
+    if fitted is None:
         raise InputError(
             "The clones of this data are already called. Call them on the file that `scoiget infer` wrote."
         )
-    inferred = adata.uns.pop("inferred")
-    if "shortage" in inferred:
-        _record_inconclusive(adata, Verdict("inconclusive", inferred["shortage"]), np.zeros(adata.n_obs, int))
+    if "shortage" in fitted:
+        _record_inconclusive(result, asdict(Verdict("inconclusive", fitted["shortage"])), np.zeros(adata.n_obs, int))
+    elif "findings" in fitted:
+        _call(result, Findings(**fitted["findings"]), fitted["genes"], resolution, seed)
     else:
-        _call(adata, inferred, resolution, seed)
-    result = get_record(adata)["result"]
-    logger.info("%s: %s", result["verdict"], result["reason"])
+        raise InputError("An earlier release ran `scoiget infer` on this file. Run `scoiget infer` on it again.")
+    logger.info("%s: %s", result.verdict, result.outcome["reason"])
     record_stage(adata, "call", started, resolution=resolution, seed=seed)
     return adata
 
 
-def _call(adata: AnnData, inferred: dict[str, Any], resolution: float, seed: int) -> None:
-    evidence, trunk = _restore(Evidence, inferred["evidence"]), _restore(Mixture, inferred["trunk"])
-    tile, latent = adata.obs["tile"].to_numpy(), adata.uns["tiles"]["latent"]
-    domains = find_domains(latent, resolution=resolution, seed=seed)
-    mixture = find_clones(evidence, trunk, domains)
-    calls = draw_border(evidence, mixture.spots) if mixture else Calls.diploid(len(domains))
-    limits, in_tumor = find_detection_limits(evidence), calls.margin > 0
-    limit = float(np.median(limits))
-    verdict = judge(evidence, trunk, mixture, in_tumor, limit)
-    if verdict.verdict == "inconclusive":
-        _record_inconclusive(adata, verdict, domains[tile])
+def _call(result: Result, found: Findings, genes: np.ndarray, resolution: float, seed: int) -> None:
+    adata, outcome = result.adata, to_plain(found.outcome)
+    tile, section = adata.obs["tile"].to_numpy(), adata.obs["sample"].cat.codes.to_numpy()
+    domains, result.latent = find_domains(found.features, resolution=resolution, seed=seed), found.features
+    if outcome["verdict"] == "inconclusive":
+        _record_inconclusive(result, outcome, domains[tile])
         return
-    labels = np.where(in_tumor, 1 + calls.membership.argmax(1), 0)
-    with_x = has_normal_spots(evidence, in_tumor)
-    has_tumor = np.bincount(evidence.section, in_tumor) > 0
-    quiet = ["no_cnv" if is_sensitive(own) else "inconclusive" for own in limits]
-    get_record(adata)["result"] = asdict(verdict) | {
-        "section_verdicts": np.where(has_tumor, "tumor", quiet).tolist(),
-        "detection_limit": limit if np.isfinite(limit) else np.nan,
-        "fraction_scale": "absolute" if mixture is None or mixture.is_absolute else "relative",
-        "silhouette": score_silhouette(latent, labels),
+    for text in found.warnings:
+        add_warning(adata, text)
+    calls = found.calls
+    if len(domains) < adata.n_obs:
+        calls = refine_calls(adata.X, genes, adata.obsm["spatial"], tile, section, found)
+        declared = adata.obs["is_reference"].to_numpy()
+        calls.fraction[declared], calls.odds[declared] = 0, NOT_TUMOR
+    order = _record_spots(adata, calls, found.is_decided[tile], domains[tile])
+    _record_genome(result, found, genes, calls, order)
+
+    has_tumor, is_open = (np.bincount(section, flag) > 0 for flag in (calls.odds > 0, ~found.is_decided[tile]))
+    labels = np.zeros(len(domains), int)
+    labels[tile] = adata.obs["clone"].cat.codes
+    given = "ploidy" in result.record["parameters"]
+    result.outcome = outcome | {
+        "section_verdicts": np.select([has_tumor, is_open], ["tumor", "inconclusive"], "no_cnv").tolist(),
+        "ploidy": result.clone_table["ploidy"].iloc[0] if len(order) else np.nan,
+        "ploidy_source": "unknown" if not len(order) else "given" if given else "assumed",
+        "fraction_scale": "absolute",
+        "silhouette": score_silhouette(found.features, labels),
     }
 
-    if mixture is None or verdict.verdict == "no_cnv":
-        bins, profiles, calls = evidence.bins, make_diploid(evidence.bins), Calls.diploid(adata.n_obs)
-    else:
-        groups = np.unique(evidence.section * (labels.max() + 1) + labels, return_inverse=True)[1]
-        pooled = (pooling_matrix(groups[tile], dtype=adata.X.dtype) @ adata.X).toarray()[:, inferred["genes"]]
-        bins, profiles = move_breakpoints(evidence, mixture, groups, pooled), mixture.profiles
-        for doubt in list_doubts(evidence, mixture, in_tumor):
-            add_warning(adata, doubt)
-        if len(domains) < adata.n_obs:
-            calls = refine_calls(adata.X, inferred["genes"], adata.obsm["spatial"], tile, evidence, mixture, calls)
-    section = adata.obs["sample"].cat.codes.to_numpy()
-    calls = calls.clear(adata.obs["is_reference"].to_numpy() | ~has_tumor[section])
-    order = _record_spots(adata, calls, domains[tile])
-    unknown = (np.array(get_record(adata)["result"]["section_verdicts"]) == "inconclusive")[section]
-    if unknown.any():
-        adata.obs["clone"] = adata.obs["clone"].cat.add_categories("unassigned").mask(unknown, "unassigned")
-    _record_genome(adata, inferred, replace(evidence, bins=bins), profiles, calls, order, with_x=with_x)
+
+def name_clones(count: int) -> list[str]:
+    """A to Z, then AA, AB and so on."""
+    names = ("".join(letters) for size in (1, 2, 3) for letters in product(string.ascii_uppercase, repeat=size))
+    return list(islice(names, count))
 
 
-def _restore(kind: Any, stored: dict[str, Any]) -> Any:
-    """Undo `dataclasses.asdict`."""
-    parts = {field.name: (field.type, stored[field.name]) for field in fields(kind)}
-    return kind(
-        **{name: _restore(part, value) if is_dataclass(part) else value for name, (part, value) in parts.items()}
-    )
-
-
-def _record_spots(adata: AnnData, calls: Calls, domains: np.ndarray) -> np.ndarray:
+def _record_spots(adata: AnnData, calls: Calls, is_decided: np.ndarray, domains: np.ndarray) -> np.ndarray:
     """Fill `obs`, and return the clones that hold spots, by falling size."""
-    is_tumor, clone = calls.margin > 0, calls.membership.argmax(1)
-    sizes = np.bincount(clone[is_tumor], minlength=calls.membership.shape[1])
+    is_tumor, n_clones = calls.odds > 0, calls.membership.shape[1]
+    clone = calls.membership[is_tumor].argmax(1) if n_clones else np.zeros(0, int)
+    sizes = np.bincount(clone, minlength=n_clones)
     order = np.argsort(-sizes, kind="stable")
-    codes = np.where(is_tumor, 1 + np.argsort(order)[clone], 0)
+    codes = np.zeros(adata.n_obs, int)
+    codes[is_tumor] = 1 + np.argsort(order)[clone]
     order = order[: np.count_nonzero(sizes)]
+    names = ["normal"] * int(is_decided.any()) + name_clones(len(order)) + ["unassigned"] * int(not is_decided.all())
     adata.obs["is_tumor"] = is_tumor
-    adata.obs["tumor_probability"] = calls.probability.astype(np.float32)
+    adata.obs["tumor_probability"] = np.where(is_decided, calls.probability, np.nan).astype(np.float32)
     adata.obs["tumor_fraction"] = calls.fraction.astype(np.float32)
-    adata.obs["clone"] = pd.Categorical.from_codes(codes, ["normal", *string.ascii_uppercase[: len(order)]])
+    adata.obs["clone"] = pd.Categorical.from_codes(np.where(is_decided | is_tumor, codes, len(names) - 1), names)
     adata.obs["domain"] = pd.Categorical.from_codes(domains, [str(number + 1) for number in range(domains.max() + 1)])
     return order
 
 
-def _record_genome(
-    adata: AnnData,
-    inferred: dict[str, Any],
-    evidence: Evidence,
-    profiles: Profiles,
-    calls: Calls,
-    order: np.ndarray,
-    *,
-    with_x: bool,
-) -> None:
-    bins = evidence.bins
-    n_bins = len(bins) if with_x else np.count_nonzero(bins.is_autosome)  # Sex chromosomes come last.
-    columns = inferred["genes"][bins.of_genes(len(inferred["genes"])) < n_bins]
-    genes, kept = adata.var.iloc[columns], np.flatnonzero(profiles.starts < n_bins)
-    starts = profiles.starts[kept]
-    pooled = len(evidence.section) < adata.n_obs
+def _record_genome(result: Result, found: Findings, columns: np.ndarray, calls: Calls, order: np.ndarray) -> None:
+    adata, n_bins = result.adata, found.n_assessed_bins
+    columns = columns[spread_runs(found.first_gene, len(columns)) < n_bins]
+    genes, first_gene, weights = adata.var.iloc[columns], found.first_gene[:n_bins], found.bin_weights[:n_bins]
+
+    def take(name: str, rows: np.ndarray | slice = order) -> np.ndarray:
+        return found.clones[name][rows][..., :n_bins] if found.clones else np.zeros((0, n_bins), int)
+
+    chromosome = genes["chromosome"].cat.codes.to_numpy()[first_gene]
+    changes = np.diff(np.vstack([chromosome, take("copies"), take("state")]), prepend=-9).any(0)
+    starts, pooled = np.flatnonzero(changes), len(found.odds) < adata.n_obs
     step = PARTS * (-(-adata.n_obs * n_bins // (PARTS * MAX_CELLS)) if pooled else 1)
     grid = np.union1d(starts, np.arange(0, n_bins, step))
-
-    called, raw, variance, confidence = (
-        values[np.ix_(order, kept)]
-        for values in (profiles.called, profiles.raw, profiles.variance, profiles.confidence)
-    )
-    names, segments = list(string.ascii_uppercase[: len(order)]), tables.locate_runs(genes, bins.first_gene[starts])
-    by_bin, _ = average_segments(profiles.by_bin[order, :n_bins], evidence.pooled.weights[:n_bins], grid)
-    grid_table = tables.locate_runs(genes, bins.first_gene[grid])
-    chromosome = grid_table["chromosome"].to_numpy()
-    adata.uns["cnv"] = {
-        "bins": grid_table,
-        "chr_pos": {chromosome[run.start]: run.start for run in find_runs(chromosome)},
-        "clones": names,
-        "segments": segments,
-        "log2": tables.to_log2(called),
-        "log2_raw": tables.to_log2(raw),
-        "se": np.sqrt(variance) / np.log(2) / 2 ** tables.to_log2(called),
-        "state": tables.to_states(called),
-        "confidence": confidence,
-        "bin_log2": tables.to_log2(by_bin),
-        "events": tables.list_events(segments, names, called, confidence),
-    }
+    _record_grid(result, tables.locate_runs(genes, first_gene[grid]))
+    result.clones, result.segments = name_clones(len(order)), tables.locate_runs(genes, first_gene[starts])
+    result.ratio = tables.average_runs(found.ratio[:, :n_bins], weights.astype(np.float32), grid).astype(np.float16)
+    result.bin_weights = np.add.reduceat(weights, grid) * len(grid) / weights.sum()
     segment = np.full(adata.n_vars, -1, np.int32)
-    segment[columns] = spread_runs(bins.first_gene[starts], len(columns))
+    segment[columns] = spread_runs(first_gene[starts], len(columns))
     adata.var["segment"] = segment
 
-    levels = np.zeros((calls.membership.shape[1], len(grid)))
-    levels[order] = profiles.spread(profiles.called[order])[:, grid]
-    clone, is_tumor = calls.membership.argmax(1), calls.margin > 0
-    log2, states = tables.paint_spots(levels, clone, calls.fraction, is_tumor, sparse=pooled)
-    adata.obsm["X_cnv"], adata.obsm["cnv_state"] = log2, states
-    adata.obs["cnv_score"] = (abs(log2) @ (grid_table["n_genes"].to_numpy() / len(columns))).astype(np.float32)
-    if not pooled:
-        adata.obsm["X_cnv_spot"] = tables.to_log2(inferred["levels"])[:, grid // PARTS]
-
-
-def _record_inconclusive(adata: AnnData, verdict: Verdict, domains: np.ndarray) -> None:
-    _record_spots(adata, Calls.diploid(adata.n_obs), domains)
-    adata.obs["clone"] = pd.Categorical.from_codes(np.zeros(adata.n_obs, int), ["unassigned"])
-    adata.obs[["tumor_probability", "cnv_score"]] = np.float32(np.nan)
-    adata.var["segment"] = np.int32(-1)
-    adata.obsm["X_cnv"], adata.obsm["cnv_state"] = (np.zeros((adata.n_obs, 0), kind) for kind in (np.float32, np.int8))
-    nowhere, nothing = tables.locate_runs(adata.var, np.zeros(1, int)).iloc[:0], np.zeros((0, 0))
-    adata.uns["cnv"] = {
-        **dict.fromkeys(("log2", "log2_raw", "se", "confidence", "bin_log2"), nothing),
-        "state": nothing.astype(np.int8),
-        "bins": nowhere,
-        "chr_pos": {},
-        "clones": [],
-        "segments": nowhere,
-        "events": tables.list_events(nowhere, [], nothing, nothing),
+    is_autosome, size = ~result.segments["chromosome"].isin(SEX_CHROMOSOMES).to_numpy(), result.segments["n_genes"]
+    by_clone = {
+        name: found.clones[name][order] if found.clones else np.zeros(0, int)
+        for name in ("tumor", "median", "stability", "drift")
     }
-    get_record(adata)["result"] = asdict(verdict) | {
-        "section_verdicts": ["inconclusive"] * len(adata.uns["sections"]),
-        "detection_limit": np.nan,
+    precision = 1 / take("variance")
+    result.state = take("state")[:, starts].astype(np.int8)
+    # Half of X is silent in women, so its expression gives no count of copies.
+    result.copies = np.where(is_autosome, take("copies")[:, starts], -1).astype(np.int16)
+    result.log2 = to_log2(take("levels")[:, starts]) * (result.state != 0)
+    result.log2_raw = to_log2(tables.average_runs(take("by_bin"), precision, starts))
+    error = np.sqrt(1 / np.add.reduceat(precision, starts, axis=1) + by_clone["drift"][:, None])
+    result.se = error / (1 + take("levels")[:, starts]).clip(0.2) / np.log(2) / RESPONSE
+    result.confidence = tables.average_runs(take("confidence"), np.ones(n_bins), starts)
+    result.bin_log2 = to_log2(tables.average_runs(take("by_bin"), precision, grid))
+    _record_clones(result, by_clone, ploidy=result.copies @ (size * is_autosome) / (size @ is_autosome))
+
+    levels, state = np.zeros((2, max(1, calls.membership.shape[1]), len(grid)))
+    state[order] = take("state")[:, grid]
+    levels[order] = take("levels")[:, grid] * (state[order] != 0)
+    membership = calls.membership if len(order) else np.ones((adata.n_obs, 1))
+    log2, states = tables.paint_spots(
+        levels, state, membership.argmax(1), calls.fraction, calls.odds > 0, sparse=pooled
+    )
+    adata.obsm["X_cnv"], adata.obsm["cnv_state"] = log2, states
+    adata.obs["cnv_score"] = (abs(log2) @ (result.bins["n_genes"].to_numpy() / len(columns))).astype(np.float32)
+    if not pooled:
+        adata.obsm["X_cnv_spot"] = to_log2(calls.fraction[:, None] * membership @ levels).astype(np.float32)
+
+
+def _record_grid(result: Result, bins: pd.DataFrame) -> None:
+    chromosome = bins["chromosome"].to_numpy()
+    result.bins, result.chr_pos = bins, {chromosome[run.start]: run.start for run in find_runs(chromosome)}
+
+
+def _record_clones(result: Result, by_clone: dict[str, np.ndarray], *, ploidy: np.ndarray) -> None:
+    arrays = {name: getattr(result, name) for name in ("state", "log2", "copies", "confidence")}
+    result.events = tables.list_events(result.segments, result.clones, **arrays)
+    result.clone_table = pd.DataFrame(
+        {
+            "clone": pd.Series(result.clones, dtype=str),
+            "tumor": 1 + pd.factorize(by_clone["tumor"])[0],
+            "ploidy": np.round(ploidy, 2),
+            "median_copies": by_clone["median"].astype(float),
+            "stability": by_clone["stability"].astype(float),
+        }
+    )
+
+
+def _record_inconclusive(result: Result, outcome: dict[str, Any], domains: np.ndarray) -> None:
+    adata, nothing = result.adata, np.zeros((0, 0))
+    calls = Calls(np.zeros(adata.n_obs), np.full(adata.n_obs, NOT_TUMOR), np.zeros((adata.n_obs, 0)))
+    _record_spots(adata, calls, np.zeros(adata.n_obs, bool), domains)
+    adata.obs["cnv_score"], adata.var["segment"] = np.float32(np.nan), np.int32(-1)
+    adata.obsm["X_cnv"], adata.obsm["cnv_state"] = (np.zeros((adata.n_obs, 0), kind) for kind in (np.float32, np.int8))
+    _record_grid(result, tables.locate_runs(adata.var, np.zeros(1, int)).iloc[:0])
+    result.clones, result.segments = [], result.bins
+    result.log2 = result.log2_raw = result.se = result.confidence = result.bin_log2 = nothing
+    result.state, result.copies = nothing.astype(np.int8), nothing.astype(np.int16)
+    _record_clones(result, dict.fromkeys(("tumor", "median", "stability"), np.zeros(0, int)), ploidy=np.zeros(0))
+    result.outcome = outcome | {
+        "section_verdicts": ["inconclusive"] * len(result.sections),
+        "ploidy": np.nan,
+        "ploidy_source": "unknown",
+        "other_ploidies": [],
         "fraction_scale": "absolute",
         "silhouette": np.nan,
     }

@@ -1,31 +1,41 @@
-"""The infer stage: a diploid baseline, then each spot's copy number from the network and the HMM."""
+"""The infer stage: fit the model of tumors, clones and copies to the counts."""
 
 import logging
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
+from functools import cache
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from anndata import AnnData
 
 from scoiget import options
-from scoiget.baseline.evidence import Evidence, gather_evidence
-from scoiget.baseline.mixture import relate_to_diploid
-from scoiget.baseline.trunk import find_trunk
-from scoiget.preprocess.bins import PARTS, add_parts, coarsen, pooling_matrix
+from scoiget.calling.findings import Findings, sum_up
+from scoiget.evidence.tissue import Tissue
+from scoiget.model.graph import Graph
+from scoiget.model.readings import Estimate, Readings, average_neighbors
+from scoiget.model.tumors import fit_tumors
+from scoiget.preprocess.bins import make_bins, pooling_matrix
 from scoiget.preprocess.expression import expression_pcs, harmonize
+from scoiget.preprocess.pieces import find_pieces
 from scoiget.preprocess.tiles import make_tiles
-from scoiget.result import record_stage, require_stage
+from scoiget.reference.covariates import describe_genes
+from scoiget.reference.learned import load_gene_parameters
+from scoiget.result import Result, clear_calls, record_stage, require_stage
 from scoiget.threads import count_threads
+
+if TYPE_CHECKING:
+    from scoiget.model.network import Network
 
 logger = logging.getLogger(__name__)
 
 NETWORK = "scoiget.model.denoise"
 MIN_GENE_SPOTS = 5
 MIN_GENE_SHARE = 2e-6  # Rarer genes would fill bins and add nothing to them.
-MIN_CHROMOSOME_GENES = 25
 # Below these there is nothing to measure the noise on.
 MIN_SPOTS, MIN_GENES, MIN_TOTAL_COUNTS = 20, 1000, 50_000
 
@@ -40,7 +50,7 @@ def infer(
     device: str = options.DEVICE.default,
     seed: int = options.SEED.default,
 ) -> AnnData:
-    """Estimate copy number in every spot, or in tiles of shallow bins. `uns["inferred"]` holds what `call` needs."""
+    """Fit every spot, or tiles of shallow bins, and leave in the data what `call` needs."""
     started = time.perf_counter()
     parameters = {"genes_per_bin": genes_per_bin, "epochs": epochs, "smoother": smoother, "device": device}
     options.check_options(**parameters, ploidy=ploidy, seed=seed)
@@ -48,50 +58,73 @@ def infer(
     if device == "cuda":
         import_module(NETWORK).choose_device(device)  # refuses now if there is none
 
-    section = adata.obs["sample"].cat.codes.to_numpy()
-    tile = np.arange(adata.n_obs, dtype=np.int32)
-    if "spatial" in adata.obsm:
-        tile = make_tiles(adata.obsm["spatial"], adata.obs["total_counts"].to_numpy(), section)
-    adata.obs["tile"] = tile
+    clear_calls(adata)
+    tile, piece = _cut_tissue(adata)
     counts = adata.X if tile.max() + 1 == len(tile) else pooling_matrix(tile, dtype=adata.X.dtype) @ adata.X
-    genes = _choose_genes(adata, counts, genes_per_bin)
-    adata.uns.pop("tiles", None)
+    genes = _choose_genes(adata, counts)
     if shortage := _describe_shortage(counts, genes, genes_per_bin):
-        adata.uns["inferred"] = {"shortage": shortage}
+        Result(adata).fitted = {"shortage": shortage}
     else:
         with ThreadPoolExecutor(1) as spare:
-            if count_threads() > 1:  # torch takes as long to load as the baseline to fit, and one needs no other.
+            if count_threads() > 1 and smoother == "network":  # torch loads while the evidence is gathered.
                 spare.submit(import_module, NETWORK)
-            evidence = _gather(adata, counts[:, genes], genes, genes_per_bin, seed)
-            trunk = find_trunk(evidence)
-        from scoiget.model.denoise import choose_device, denoise
-
-        weights = evidence.spot.weights
-        estimate = denoise(
-            coarsen(relate_to_diploid(evidence, trunk), weights) - 1,
-            evidence.spot.depth,
-            add_parts(weights) / PARTS,
-            evidence.bins.chromosome[::PARTS],
-            evidence.nearest,
-            use_network=smoother == "network",
-            epochs=epochs,
-            seed=seed,
-            device=choose_device(device),
-        )
-        adata.uns["tiles"] = {"latent": estimate.features, "expression": evidence.expression}
-        stored = {"evidence": asdict(evidence), "trunk": asdict(trunk)}
-        adata.uns["inferred"] = {"genes": genes, "levels": estimate.levels, **stored}
+            tissue = _describe_tissue(adata, counts[:, genes], genes, piece, genes_per_bin, seed)
+            findings = _fit(tissue, _count_genes(adata, genes, tissue), ploidy, smoother, device, epochs, seed)
+        Result(adata).fitted = {"genes": genes, "findings": vars(findings)}
     record_stage(adata, "infer", started, **parameters, ploidy=ploidy, seed=seed)
     return adata
 
 
-def _choose_genes(adata: AnnData, counts: sp.csr_matrix, genes_per_bin: int) -> np.ndarray:
+def _fit(
+    tissue: Tissue, genes_in_bin: np.ndarray, ploidy: float | None, smoother: str, device: str, epochs: int, seed: int
+) -> Findings:
+    if smoother == "neighbors":
+        fits = fit_tumors(tissue, ploidy=ploidy, smooth=average_neighbors)
+        return sum_up(tissue, fits, genes_in_bin, lambda halves, graph: average_neighbors)
+
+    @cache
+    def load() -> "Network":
+        return import_module("scoiget.model.network").load_network(import_module(NETWORK).choose_device(device))
+
+    def adapt(halves: list[Readings], graph: Graph) -> Callable[[Readings, Graph], Estimate]:
+        return import_module(NETWORK).adapt(load(), halves, graph, epochs=epochs, seed=seed).estimate
+
+    fits = fit_tumors(tissue, ploidy=ploidy, smooth=lambda readings, graph: load().estimate(readings, graph))
+    return sum_up(tissue, fits, genes_in_bin, adapt)
+
+
+def _average(tile: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """From spots to tiles."""
+    if values.ndim > 1:
+        return np.column_stack([_average(tile, column) for column in values.T])
+    return np.bincount(tile, values) / np.bincount(tile)
+
+
+def _cut_tissue(adata: AnnData) -> tuple[np.ndarray, np.ndarray]:
+    """Give each spot its `tile` and `piece` in `obs`. Returns the spots' tiles, and the tiles' pieces."""
+    section, xy = adata.obs["sample"].cat.codes.to_numpy(), adata.obsm.get("spatial")
+    tile = np.arange(adata.n_obs, dtype=np.int32)
+    if xy is not None:
+        tile = make_tiles(xy, adata.obs["total_counts"].to_numpy(), section)
+    piece = find_pieces(None if xy is None else _average(tile, xy), _average(tile, section).round().astype(int))
+    adata.obs["tile"] = tile
+    adata.obs["piece"] = pd.Categorical.from_codes(piece[tile], [str(code + 1) for code in range(piece.max() + 1)])
+    return tile, piece
+
+
+def _choose_genes(adata: AnnData, counts: sp.csr_matrix) -> np.ndarray:
     """The columns that are expressed, unmasked, on every section's panel, and on a chromosome with enough others."""
     totals = np.ones(counts.shape[0], np.int64) @ counts
     usable = (counts.getnnz(0) >= MIN_GENE_SPOTS) & (totals >= MIN_GENE_SHARE * totals.sum())
     usable &= ~adata.var["masked"].to_numpy() & adata.varm["on_panel"].all(1)
     chromosome = adata.var["chromosome"].cat.codes.to_numpy()
-    return np.flatnonzero(usable & (np.bincount(chromosome, usable)[chromosome] >= MIN_CHROMOSOME_GENES))
+    return np.flatnonzero(usable & (np.bincount(chromosome, usable)[chromosome] >= options.GENES_PER_BIN.default))
+
+
+def _count_genes(adata: AnnData, genes: np.ndarray, tissue: Tissue) -> np.ndarray:
+    """The genes that each bin spans, assessed or not."""
+    spanned = np.cumsum(~adata.var["masked"].to_numpy() & (adata.var["human_id"] != "").to_numpy())[genes]
+    return tissue.bins.add_genes(np.diff(spanned, prepend=0).clip(0.2, 10))
 
 
 def _describe_shortage(counts: sp.csr_matrix, genes: np.ndarray, genes_per_bin: int) -> str:
@@ -104,28 +137,28 @@ def _describe_shortage(counts: sp.csr_matrix, genes: np.ndarray, genes_per_bin: 
     return next((text for text, (found, least, _) in zip(short, needs, strict=True) if found < least), "")
 
 
-def _gather(adata: AnnData, counts: sp.csr_matrix, genes: np.ndarray, genes_per_bin: int, seed: int) -> Evidence:
-    tile = adata.obs["tile"].to_numpy()
-    size = np.bincount(tile)
-
-    def average(values: np.ndarray) -> np.ndarray:
-        return np.bincount(tile, values) / size
-
-    section = average(adata.obs["sample"].cat.codes.to_numpy()).round().astype(int)
-    if len(size) < adata.n_obs:
-        logger.info("Pooled %s bins or cells into %s tiles", f"{adata.n_obs:,}", f"{len(size):,}")
-    if len(size) == adata.n_obs and "X_harmony" in adata.obsm:
+def _describe_tissue(
+    adata: AnnData, counts: sp.csr_matrix, genes: np.ndarray, piece: np.ndarray, genes_per_bin: int, seed: int
+) -> Tissue:
+    obs, sections = adata.obs, Result(adata).sections
+    tile, codes = obs["tile"].to_numpy(), obs["sample"].cat.codes.to_numpy()
+    section = _average(tile, codes).round().astype(int)
+    if len(section) < adata.n_obs:
+        logger.info("Pooled %s bins or cells into %s tiles", f"{adata.n_obs:,}", f"{len(section):,}")
+    if len(section) == adata.n_obs and "X_harmony" in adata.obsm:
         expression = adata.obsm["X_harmony"]
     else:
         expression = harmonize(expression_pcs(counts), section, seed=seed)
-    xy = np.column_stack([average(axis) for axis in adata.obsm["spatial"].T]) if "spatial" in adata.obsm else None
-    return gather_evidence(
-        counts,
-        adata.var.iloc[genes],
+    off_tissue = sections.reindex(columns=["off_tissue_counts"]).fillna(0).to_numpy(float)[section, 0]
+    return Tissue(
+        counts=counts,
+        covariates=describe_genes(adata.var.iloc[genes], load_gene_parameters()),
+        bins=make_bins(adata.var.iloc[genes], genes_per_bin),
+        probe_panel=bool(sections["probe_panel"].any()),
         section=section,
-        is_reference=average(adata.obs["is_reference"].to_numpy(float)) > 0.5,
+        piece=piece,
+        xy=_average(tile, adata.obsm["spatial"]) if "spatial" in adata.obsm else None,
         expression=expression,
-        xy=xy,
-        genes_per_bin=genes_per_bin,
-        probe_panel=bool(adata.uns["sections"]["probe_panel"].any()),
+        declared=_average(tile, obs["is_reference"].to_numpy(float)) > 0.5,
+        ambient=(off_tissue / _average(tile, obs["total_counts"].to_numpy())).clip(max=1),
     )

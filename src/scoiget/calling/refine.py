@@ -7,11 +7,9 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.spatial import KDTree
 
-from scoiget.baseline.contrasts import center
-from scoiget.baseline.evidence import Evidence
-from scoiget.baseline.fractions import settle_clones, split_noise
-from scoiget.baseline.mixture import Mixture, find_section_ratio
-from scoiget.clones.border import Calls
+from scoiget.calling.extent import Calls
+from scoiget.calling.findings import Findings
+from scoiget.model.mixture import split_noise
 from scoiget.preprocess.bins import pooling_matrix
 from scoiget.preprocess.neighbors import averaging_matrix, find_nearest
 from scoiget.preprocess.tiles import tile_section
@@ -19,43 +17,31 @@ from scoiget.preprocess.tiles import tile_section
 NEAR_TILES, NEAR_BINS = 4, 8
 MAX_UNITS = 1_000_000  # Beyond this, bins hold a few counts each, and those next to one another share a call.
 ROWS_AT_ONCE = 50_000
+MAX_ODDS = 6.0  # so that one very sure tile doesn't outweigh its neighbors
 
 
 @dataclass(frozen=True)
 class Units:
-    """One section's bins: their weighted counts, and those counts' products with each clone and with the border."""
+    """One section's bins: their weighted counts, and those counts' product with the tumor's signature."""
 
     xy: np.ndarray
     tile: np.ndarray
     depth: np.ndarray
-    dosage: np.ndarray
     signature: np.ndarray
 
 
 def refine_calls(
-    counts: sp.csr_matrix,
-    genes: np.ndarray,
-    xy: np.ndarray,
-    tile: np.ndarray,
-    evidence: Evidence,
-    mixture: Mixture,
-    calls: Calls,
+    counts: sp.csr_matrix, genes: np.ndarray, xy: np.ndarray, tile: np.ndarray, section: np.ndarray, found: Findings
 ) -> Calls:
-    """Turn the tiles' `calls` into calls for the rows of `counts`, whose columns `genes` were assessed."""
-    bins, profiles, worth = evidence.bins, mixture.profiles, evidence.gene_worth
-    levels = profiles.spread(profiles.called)
-    ratios = find_section_ratio(evidence, mixture.spots.shares, levels)
-    weights = evidence.spot.weights * bins.is_autosome
-    shapes = center(levels.clip(max=1), weights) * bins.is_autosome
-    size, bin_of = shapes**2 @ weights / weights.sum(), bins.of_genes(len(genes))
-    refined = calls.take(tile)
-    for code, ratio in enumerate(ratios):
-        rows = np.flatnonzero(evidence.section[tile] == code)
-        if len(np.unique(tile[rows])) == len(rows):
+    """Turn the tiles' calls into calls for the rows of `counts`, whose columns `genes` were assessed."""
+    refined = found.calls.take(tile)
+    for code in np.unique(section):
+        rows = np.flatnonzero(section == code)
+        if len(np.unique(tile[rows])) == len(rows) or not (found.odds[tile[rows]] > 0).any():
             continue
-        vectors = np.zeros((counts.shape[1], 2 + len(shapes)), np.float32)
-        signature = _learn_signature(counts, rows, calls.margin[tile[rows]])[genes]
-        vectors[genes] = np.column_stack([np.ones(len(genes)), signature, (shapes * ratio).T[bin_of]]) * worth[:, None]
+        vectors = np.zeros((counts.shape[1], 2), np.float32)
+        signature = _learn_signature(counts, rows, found.fraction[tile[rows]])[genes]
+        vectors[genes] = np.column_stack([np.ones(len(genes)), signature]) * found.gene_worth[:, None]
         sums = np.vstack([block @ vectors for block in _split_rows(counts, rows)])
         unit, position, tile_of = np.arange(len(rows)), xy[rows], tile[rows]
         if len(rows) > MAX_UNITS:
@@ -63,8 +49,8 @@ def refine_calls(
             pool = pooling_matrix(unit)
             sums, position = pool @ sums, pool @ position / np.bincount(unit)[:, None]
             tile_of = tile_of[np.unique(unit, return_index=True)[1]]
-        units = Units(position, tile_of, sums[:, 0] + 0.1, sums[:, 2:], sums[:, 1])
-        refined.put(rows, _call_units(units, calls, size).take(unit))
+        units = Units(position, tile_of, sums[:, 0] + 0.1, sums[:, 1])
+        refined.put(rows, _call_units(units, found.calls).take(unit))
     return refined
 
 
@@ -72,16 +58,16 @@ def _split_rows(counts: sp.csr_matrix, rows: np.ndarray) -> Iterator[sp.csr_matr
     return (counts[rows[first : first + ROWS_AT_ONCE]] for first in range(0, len(rows), ROWS_AT_ONCE))
 
 
-def _learn_signature(counts: sp.csr_matrix, rows: np.ndarray, margin: np.ndarray) -> np.ndarray:
-    """How each gene's share differs between the more and the less tumorous tiles."""
+def _learn_signature(counts: sp.csr_matrix, rows: np.ndarray, fraction: np.ndarray) -> np.ndarray:
+    """How each gene's share differs between the tiles with more tumor and those with less."""
     sides = np.zeros((2, counts.shape[0]), counts.dtype)
-    sides[(margin > margin.mean()).astype(int), rows] = 1
+    sides[(fraction > fraction.mean()).astype(int), rows] = 1
     low, high = sides @ counts + 10.0
     low, high = low / low.sum(), high / high.sum()
     return (high - low) / (high + low)
 
 
-def _call_units(units: Units, calls: Calls, size: np.ndarray) -> Calls:
+def _call_units(units: Units, calls: Calls) -> Calls:
     tiles, local = np.unique(units.tile, return_inverse=True)
     pool = pooling_matrix(local)
     centers = pool @ units.xy / np.bincount(local)[:, None]
@@ -100,11 +86,8 @@ def _call_units(units: Units, calls: Calls, size: np.ndarray) -> Calls:
     counting, floor = split_noise((own - around) ** 2, units.depth)
     detail = around + (own - around) * floor / (floor + counting + 1e-12)
     by_tile -= by_tile.mean()
-    margin, fraction = (
+    fraction, odds = (
         blend @ values + detail * max(values @ by_tile / (by_tile @ by_tile + 1e-12), 0)
-        for values in (calls.margin, calls.fraction)
+        for values in (calls.fraction, calls.odds.clip(-MAX_ODDS, MAX_ODDS))
     )
-    fraction = fraction.clip(0, 1)
-    likelihood = fraction[:, None] * units.dosage - (fraction**2 * units.depth)[:, None] * size / 2
-    membership, _ = settle_clones(likelihood + np.log(blend @ calls.membership + 0.01), nearest)
-    return Calls(fraction, margin, blend @ calls.error, membership)
+    return Calls(fraction.clip(0, 1), odds, blend @ calls.membership)

@@ -1,1 +1,0 @@
-"""What diploid tissue would express: gene weights, the atlas fit and normal spots."""

@@ -1,1 +1,0 @@
-"""Domains, clones, segments and tumor fractions."""

@@ -1,0 +1,1 @@
+"""From counts to the measurements that the likelihood reads."""
