@@ -3,7 +3,8 @@
     fit_genes.py COHORT.h5ad [COHORT.h5ad ...] [--out FILE]
 
 A cohort has counts in X, obs["case"] (rows of one case are summed), var["gene_ids"], and each case's DNA log2 ratio in
-the columns of varm["dna_log2"], unless it is normal tissue. docs/credits.md names the cohorts of the shipped file. The model of one tumor is
+the columns of varm["dna_log2"], unless it is normal tissue. docs/credits.md names the cohorts of the shipped file.
+The model of one tumor is
 
     log counts = covariates x effects + programs x loadings + amplitude x response x log DNA ratio + noise
 

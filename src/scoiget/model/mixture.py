@@ -203,7 +203,7 @@ def _anchor(
     is_open = np.ones(n_sections, bool)
     while is_open.any():
         score = np.where(is_open, floor / np.sqrt(np.diag(error).clip(1e-12)) - CLEAN_Z * is_declared, np.inf)
-        if score[code := score.argmin()] > CLEAN_Z:
+        if score[code := int(score.argmin())] > CLEAN_Z:
             break
         pull = error[code] / error[code, code]
         floor, error, is_open[code] = floor - pull * floor[code], error - np.outer(pull, error[code]), False

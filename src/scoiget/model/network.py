@@ -23,13 +23,13 @@ LAYERS, HEADS, WIDTH = 4, 4, 16
 class Inputs:
     """Readings and their graph as tensors. `unit` is the fraction that the network sees as 1."""
 
+    unit: float
     features: Tensor
     fraction: Tensor
     variance: Tensor
     likelihood: Tensor
     nearest: Tensor
     edges: Tensor
-    unit: float
 
 
 def to_inputs(readings: Readings, graph: Graph, device: torch.device) -> Inputs:
@@ -41,11 +41,12 @@ def to_inputs(readings: Readings, graph: Graph, device: torch.device) -> Inputs:
     misses = [np.average((fraction - guess) ** 2 - variance, weights=weights) for guess in (by_expression, expected)]
     features = [by_expression, expected, np.log(variance) / 4, np.log(graph.depth / np.median(graph.depth)) / 2]
     features += [np.full(len(fraction), 3 * np.sqrt(max(miss, 0))) for miss in misses]
-    parts = np.column_stack(features), fraction, variance, readings.likelihood.clip(-12), graph.edges
-    features, fraction, variance, likelihood, edges = (
-        torch.tensor(part, dtype=torch.float32).to(device) for part in parts
-    )
-    return Inputs(features, fraction, variance, likelihood, torch.tensor(graph.nearest).to(device), edges, unit)
+
+    def load(values: np.ndarray) -> Tensor:
+        return torch.tensor(values, dtype=torch.float32 if values.dtype.kind == "f" else None).to(device)
+
+    parts = np.column_stack(features), fraction, variance, readings.likelihood.clip(-12), graph.nearest, graph.edges
+    return Inputs(unit, *map(load, parts))
 
 
 class Layer(nn.Module):

@@ -229,7 +229,7 @@ def _settle(problem: Problem, mixture: Mixture) -> Mixture:
 def _find_normal_clones(problem: Problem, mixture: Mixture) -> np.ndarray:
     """A clone that lacks much of the first one's profile must also beat a genome without change."""
     normal = np.zeros(len(mixture.levels), bool)
-    for clone in np.flatnonzero(np.corrcoef(mixture.levels)[0] < 0.7):
+    for clone in np.flatnonzero(np.corrcoef(mixture.levels)[0] < 0.7).tolist():
         normal[clone] = weigh_alone(mixture.pools, problem.evidence.bins, clone) < TUMOR_EVIDENCE
     return normal
 

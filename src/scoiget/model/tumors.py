@@ -101,7 +101,7 @@ def _recognize(problem: Problem, levels: np.ndarray) -> float:
 
 
 def _correlate(*levels: np.ndarray) -> np.ndarray:
-    """Correlations between profiles about their medians, with amplicons cut off at four copies so that one can't decide."""
+    """Correlations between profiles about their medians. Amplicons are cut off, so that one can't decide."""
     stacked = np.vstack(levels).clip(max=0.75)
     stacked -= np.median(stacked, axis=1, keepdims=True)
     stacked /= np.linalg.norm(stacked, axis=1, keepdims=True) + 1e-9
