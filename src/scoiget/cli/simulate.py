@@ -20,6 +20,11 @@ from scoiget.simulate.design import HD_DEPTH, VISIUM_DEPTH, Design
 @click.option("--hd", is_flag=True, help="Visium HD bins of 8 um in place of Visium spots.")
 @click.option("--hidden-founder", is_flag=True, help="The clones' common ancestor has no cells left.")
 @click.option("--private-clone", is_flag=True, help="The last clone lives only in the last section.")
+@click.option("--doubled", is_flag=True, help="The genome doubled, so subclones have 3 or 5 copies against 4.")
+@click.option("--x-changes", is_flag=True, help="The tumor also gained Xp and lost Xq.")
+@click.option("--second-tumor", is_flag=True, help="An unrelated tumor shares the section, or fills the last one.")
+@click.option("--invasion", default=0.0, help="Tumor fraction, such as 0.2, in a patch of stroma beside the tumor.")
+@click.option("--spill", default=0.0, help="Share of a spot's RNA, such as 0.2, that lands elsewhere on the slide.")
 @click.option(
     "--batch-effect",
     default=Design.batch_effect,

@@ -20,6 +20,11 @@ class Design:
     hd: bool = False
     hidden_founder: bool = False
     private_clone: bool = False
+    doubled: bool = False
+    x_changes: bool = False
+    second_tumor: bool = False
+    invasion: float = 0  # the tumor fraction in a patch of stroma beside the tumor
+    spill: float = 0  # the share of a spot's RNA that lands elsewhere
     batch_effect: float = 0.2  # s.d. of each gene's natural log between sections
     seed: int = 0
 
@@ -28,6 +33,13 @@ class Design:
             "--spots, --depth and --sections must be at least 1.": min(self.spots, self.counts, self.sections) >= 1,
             f"--clones must be from 0 to {MAX_CLONES}.": 0 <= self.clones <= MAX_CLONES,
             "--batch-effect must be from 0 to 2.": 0 <= self.batch_effect <= 2,
+            "--invasion and --spill must be from 0 to 0.5.": 0 <= self.invasion <= 0.5 and 0 <= self.spill <= 0.5,
+            "--doubled, --x-changes, --second-tumor and --invasion need at least one clone.": (
+                self.clones > 0 or not (self.doubled or self.x_changes or self.second_tumor or self.invasion)
+            ),
+            "--private-clone and --second-tumor both take the last section; choose one.": (
+                not (self.private_clone and self.second_tumor)
+            ),
             "--hidden-founder needs at least two clones.": not self.hidden_founder or self.clones >= 2,
             "--private-clone needs at least two clones and two sections.": (
                 not self.private_clone or min(self.clones, self.sections) >= 2

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-ROOT, FOUNDER = "normal", "founder"
+from scoiget.simulate.design import Design
+
+ROOT, FOUNDER, UNRELATED = "normal", "founder", "unrelated"  # The last is the one clone of a second tumor.
 MIN_ARM_GENES = 250  # smaller arms get no event, so that every event can be seen
 TRUNK_COPIES = (1, 1, 1, 3, 3)  # single-copy losses and gains that all clones share
+X_COPIES = {"p": 3, "q": 1}  # of the active X, so expression follows them
 AMPLICON_COPIES, AMPLICON_GENES = 8, 40
 PARTIAL_CHANCE, PARTIAL_SHARE = 0.3, 0.7  # some events cover only the outer part of their arm
 
@@ -19,6 +22,7 @@ class Tree:
     parents: dict[str, str]  # every node but the root; a parent comes before its children
     clones: list[str]  # the nodes that have cells
     events: pd.DataFrame
+    doubled: bool  # the first tumor's genome
 
     def list_lineage(self, node: str) -> list[str]:
         """The node and its ancestors, without the root."""
@@ -28,9 +32,13 @@ class Tree:
         """The events that a node carries, inherited ones too."""
         return self.events[self.events["branch"].isin(self.list_lineage(node))]
 
+    def count_usual_copies(self, node: str) -> int:
+        """The copy number outside a node's events, which is also its median."""
+        return 4 if self.doubled and node not in (ROOT, UNRELATED) else 2
+
     def count_copies(self, node: str, genes: pd.DataFrame) -> np.ndarray:
         """Each gene's copy number in a node."""
-        copies = np.full(len(genes), 2)
+        copies = np.full(len(genes), self.count_usual_copies(node))
         for event in self.list_events(node).itertuples():
             inside = (genes["chromosome"] == event.chromosome) & genes["start"].between(event.start, event.end)
             copies[inside.to_numpy()] = event.copies
@@ -43,15 +51,29 @@ class Tree:
         return (f"({children})" if children else "") + node + ending
 
 
-def grow_tree(genes: pd.DataFrame, *, n_clones: int, hidden_founder: bool, rng: np.random.Generator) -> Tree:
-    """Draw a tree whose events lie on distinct autosomal arms. The last clone is always a leaf."""
-    clones = [f"clone{number + 1}" for number in range(n_clones)]
-    nodes = [FOUNDER] * hidden_founder + clones
+def grow_tree(genes: pd.DataFrame, design: Design, rng: np.random.Generator) -> Tree:
+    """Draw a tree in which each tumor's events lie on distinct arms. The first tumor's last clone is always a leaf."""
+    clones = [f"clone{number + 1}" for number in range(design.clones)]
+    nodes = [FOUNDER] * design.hidden_founder + clones
     # A hidden founder can only be inferred if it has two children.
     parents = {
-        node: ROOT if index == 0 else nodes[0 if hidden_founder and index <= 2 else rng.integers(index)]
+        node: ROOT if index == 0 else nodes[0 if design.hidden_founder and index <= 2 else rng.integers(index)]
         for index, node in enumerate(nodes)
     }
+    rows = _draw_events(genes, parents, doubled=design.doubled, rng=rng)
+    if design.x_changes:
+        on_x = genes[genes["chromosome"] == "chrX"]
+        for arm, copies in X_COPIES.items():
+            rows.append(_describe_event(nodes[0], on_x[on_x["arm"] == arm], copies * (1 + design.doubled)))
+    if design.second_tumor:
+        rows += _draw_events(genes, {UNRELATED: ROOT}, doubled=False, rng=rng)
+        parents, clones = parents | {UNRELATED: ROOT}, [*clones, UNRELATED]
+    events = pd.DataFrame(rows, columns=["branch", "chromosome", "start", "end", "copies"])
+    return Tree(parents, clones, events, design.doubled)
+
+
+def _draw_events(genes: pd.DataFrame, parents: dict[str, str], *, doubled: bool, rng: np.random.Generator) -> list:
+    """One tumor's events. A genome doubles after the trunk's events, so later ones are one copy in four."""
     autosomal = genes[~genes["chromosome"].isin(["chrX", "chrY", "chrM"])]
     arms = [arm for _, arm in autosomal.groupby(["chromosome", "arm"], observed=True) if len(arm) >= MIN_ARM_GENES]
     unused = iter(rng.permutation(len(arms)))
@@ -59,8 +81,12 @@ def grow_tree(genes: pd.DataFrame, *, n_clones: int, hidden_founder: bool, rng: 
     for node, parent in parents.items():
         for copies in (*TRUNK_COPIES, AMPLICON_COPIES) if parent == ROOT else (1, 3):
             span = _choose_span(arms[next(unused)], focal=copies == AMPLICON_COPIES, rng=rng)
-            rows.append((node, span["chromosome"].iloc[0], span["start"].iloc[0], span["start"].iloc[-1], copies))
-    return Tree(parents, clones, pd.DataFrame(rows, columns=["branch", "chromosome", "start", "end", "copies"]))
+            rows.append(_describe_event(node, span, copies + doubled * (copies if parent == ROOT else 2)))
+    return rows
+
+
+def _describe_event(node: str, span: pd.DataFrame, copies: int) -> tuple:
+    return node, span["chromosome"].iloc[0], span["start"].iloc[0], span["start"].iloc[-1], copies
 
 
 def _choose_span(arm: pd.DataFrame, *, focal: bool, rng: np.random.Generator) -> pd.DataFrame:

@@ -7,7 +7,8 @@ from scipy.special import softmax
 
 from scoiget.genome.atlas import PSEUDOCOUNT_NTPM, load_atlas
 from scoiget.genome.genes import load_genes
-from scoiget.simulate.evolution import Tree
+from scoiget.simulate.evolution import UNRELATED, Tree
+from scoiget.simulate.spill import spill_rna
 from scoiget.simulate.tissue import Tissue, draw_field
 
 GENOME = "GRCh38"
@@ -56,29 +57,32 @@ def draw_profiles(genes: pd.DataFrame, tree: Tree, rng: np.random.Generator) -> 
     tumor = profiles["epithelium"] * vary(TUMOR_SD)
     response = rng.normal(DOSAGE_MEAN, DOSAGE_SD, len(genes)).clip(0, 1.3)
     for clone in tree.clones:
-        profiles[clone] = tumor * vary(CLONE_SD) * (tree.count_copies(clone, genes) / 2) ** response
+        origin = profiles["epithelium"] * vary(TUMOR_SD) if clone == UNRELATED else tumor
+        dosage = tree.count_copies(clone, genes) / tree.count_usual_copies(clone)
+        profiles[clone] = origin * vary(CLONE_SD) * dosage**response
     return profiles
 
 
 def draw_counts(
-    tissue: Tissue, profiles: dict[str, np.ndarray], *, depth: int, rng: np.random.Generator
+    tissue: Tissue, profiles: dict[str, np.ndarray], *, depth: int, spill: float, rng: np.random.Generator
 ) -> sparse.csr_matrix:
-    """Spots x genes. Epithelium holds more RNA than stroma, and depth also drifts over the section."""
+    """Spots, and then those of `tissue.glass`, x genes. Epithelium holds more RNA than stroma, and depth drifts."""
     n_spots = len(tissue.xy)
     components = np.concatenate([profiles[population] for population in tissue.shares])
     components /= components.sum(axis=1, keepdims=True)
     programs = softmax([1.5 * draw_field(tissue.xy, rng) for _ in range(N_PROGRAMS)], axis=0).T
     shares = tissue.shares.to_numpy()
-    stroma = (tissue.spots["region"] == "stroma").to_numpy()
+    stroma = tissue.spots["region"].isin(["stroma", "invasion"]).to_numpy()
     size = np.exp(0.15 * draw_field(tissue.xy, rng) + rng.normal(0, DEPTH_SD, n_spots)) * np.where(stroma, 0.6, 1)
     molecules = depth * size / np.median(size) / np.mean([LOWEST_CAPTURE, 1])
+    expected = (molecules[:, None, None] * shares[:, :, None] * programs[:, None, :]).reshape(n_spots, -1)
+    if spill:
+        expected = spill_rna(expected, tissue, spill)
 
     blocks = []
     step = max(DRAWS_PER_BLOCK // max(depth, 50), 1)
-    for start in range(0, n_spots, step):
-        rows = slice(start, start + step)
-        expected = molecules[rows, None, None] * shares[rows, :, None] * programs[rows, None, :]
-        blocks.append(_draw_block(rng.poisson(expected.reshape(len(expected), -1)), components, rng))
+    for start in range(0, len(expected), step):
+        blocks.append(_draw_block(rng.poisson(expected[start : start + step]), components, rng))
     return sparse.vstack(blocks, format="csr")
 
 

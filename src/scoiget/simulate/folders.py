@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from PIL import Image
+from scipy import sparse
 
 from scoiget.io.hdf5 import create_hdf5
 from scoiget.io.output import PathLike, write_folder
@@ -14,6 +15,7 @@ from scoiget.simulate.expression import GENOME
 from scoiget.simulate.patient import Patient, Section
 from scoiget.simulate.stain import stain_tissue
 from scoiget.simulate.tissue import HD_BIN_UM, PIXELS_PER_UM
+from scoiget.simulate.truth import write_truth
 
 SPOT_DIAMETER_UM = 55
 
@@ -23,17 +25,20 @@ def write_patient(patient: Patient, outdir: PathLike) -> list[Path]:
     with write_folder(outdir, command="simulate") as folder:
         for section in patient.sections:
             _write_section(section, patient, folder / section.name)
-        _write_truth(patient, folder / "truth")
+        write_truth(patient, folder / "truth")
     return [Path(outdir) / section.name / "outs" for section in patient.sections]
 
 
 def _write_section(section: Section, patient: Patient, folder: Path) -> None:
-    hd, spots = patient.design.hd, section.tissue.spots
+    hd, spots, glass = patient.design.hd, section.tissue.spots, section.tissue.glass
     outs = folder / "outs" / (f"binned_outputs/square_{HD_BIN_UM:03}um" if hd else "")
     spatial = outs / "spatial"
     spatial.mkdir(parents=True)
-    _write_matrix(section, patient.genes, outs / "filtered_feature_bc_matrix.h5")
-    positions = spots.loc[:, "barcode":"pxl_col_in_fullres"]  # type: ignore[misc]
+    _write_matrix(section.counts, spots, patient.genes, outs / "filtered_feature_bc_matrix.h5")
+    positions = pd.concat([spots[glass.columns], glass], ignore_index=True)
+    if len(glass):
+        raw = sparse.vstack([section.counts, section.glass_counts], format="csr")
+        _write_matrix(raw, positions, patient.genes, outs / "raw_feature_bc_matrix.h5")
     if hd:
         unsigned = {"in_tissue": "uint8", "array_row": "uint32", "array_col": "uint32"}
         positions.astype(unsigned).to_parquet(spatial / "tissue_positions.parquet")
@@ -50,11 +55,10 @@ def _write_section(section: Section, patient: Patient, folder: Path) -> None:
     write_table(regions, folder / "regions.csv", separator=",")
 
 
-def _write_matrix(section: Section, genes: pd.DataFrame, path: Path) -> None:
+def _write_matrix(counts: sparse.csr_matrix, spots: pd.DataFrame, genes: pd.DataFrame, path: Path) -> None:
     """10x stores genes x barcodes by column, which is the same three arrays as spots x genes by row."""
-    counts = section.counts
     datasets = {
-        "barcodes": section.tissue.spots["barcode"].to_numpy("S"),
+        "barcodes": spots["barcode"].to_numpy("S"),
         "data": counts.data,
         "indices": counts.indices,
         "indptr": counts.indptr,
@@ -69,27 +73,3 @@ def _write_matrix(section: Section, genes: pd.DataFrame, path: Path) -> None:
         file.attrs.update(filetype="matrix", version=2)
         for name, values in datasets.items():
             file.create_dataset(f"matrix/{name}", data=values, compression="gzip", compression_opts=1, shuffle=True)
-
-
-def _write_truth(patient: Patient, folder: Path) -> None:
-    folder.mkdir()
-    tree, genes = patient.tree, patient.genes
-    write_table(patient.tabulate_spots(), folder / "spots.tsv")
-    events = [tree.list_events(clone).assign(clone=clone) for clone in tree.clones] or [tree.events.assign(clone="")]
-    write_table(pd.concat(events)[["clone", *tree.events]], folder / "events.tsv")
-    (folder / "tree.nwk").write_text(tree.to_newick() + "\n")
-
-    # What sequencing the DNA of the tumor's cells would give, to try `scoiget compare` on.
-    cells = sum(section.tissue.shares.reindex(columns=tree.clones).sum() for section in patient.sections)
-    copies = [tree.count_copies(clone, genes) for clone in tree.clones]
-    mean = np.average(copies, axis=0, weights=cells) if np.any(cells) else np.full(len(genes), 2.0)
-    run = np.cumsum((genes["chromosome"] != genes["chromosome"].shift()) | (np.diff(mean, prepend=0) != 0))
-    segments = genes.assign(log2=np.log2(mean / 2)).groupby(run)
-    columns = {
-        "chrom": ("chromosome", "first"),
-        "loc.start": ("start", "first"),
-        "loc.end": ("start", "last"),
-        "num.mark": ("start", "size"),
-        "seg.mean": ("log2", "first"),
-    }
-    write_table(segments.agg(**columns).assign(ID="tumor")[["ID", *columns]], folder / "dna.seg")

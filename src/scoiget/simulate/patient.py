@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 
 from scoiget.simulate.design import Design
-from scoiget.simulate.evolution import Tree, grow_tree
+from scoiget.simulate.evolution import UNRELATED, Tree, grow_tree
 from scoiget.simulate.expression import draw_counts, draw_profiles, list_genes
 from scoiget.simulate.tissue import Tissue, lay_out_tissue
 
@@ -17,6 +17,7 @@ class Section:
     name: str
     tissue: Tissue
     counts: sparse.csr_matrix  # spots x genes
+    glass_counts: sparse.csr_matrix  # the same for `tissue.glass`
 
 
 @dataclass(frozen=True)
@@ -36,13 +37,21 @@ def simulate_patient(design: Design) -> Patient:
     """Draw a patient. The same design gives the same patient."""
     rng = np.random.default_rng(design.seed)
     genes = list_genes()
-    tree = grow_tree(genes, n_clones=design.clones, hidden_founder=design.hidden_founder, rng=rng)
+    tree = grow_tree(genes, design, rng)
     profiles = draw_profiles(genes, tree, rng)
     sections = []
     for number in range(1, design.sections + 1):
-        clones = tree.clones[:-1] if design.private_clone and number < design.sections else tree.clones
-        tissue = lay_out_tissue(design.spots, clones, hd=design.hd, rng=rng)
+        tissue = lay_out_tissue(design, _list_tumors(design, tree, last=number == design.sections), rng)
         batch = rng.lognormal(0, design.batch_effect if design.sections > 1 else 0, len(genes))
         seen = {population: profile * batch for population, profile in profiles.items()}
-        sections.append(Section(f"section{number}", tissue, draw_counts(tissue, seen, depth=design.counts, rng=rng)))
+        counts = draw_counts(tissue, seen, depth=design.counts, spill=design.spill, rng=rng)
+        sections.append(Section(f"section{number}", tissue, counts[: design.spots], counts[design.spots :]))
     return Patient(design, genes, tree, sections)
+
+
+def _list_tumors(design: Design, tree: Tree, *, last: bool) -> list[list[str]]:
+    """The clones of each tumor in a section. A second tumor shares the only section, or has the last to itself."""
+    first = tree.clones[: design.clones]
+    if design.second_tumor and last:
+        return [first, [UNRELATED]] if design.sections == 1 else [[UNRELATED]]
+    return [first[:-1] if design.private_clone and not last else first]
