@@ -26,7 +26,7 @@ from scoiget.preprocess.bins import pooling_matrix
 from scoiget.reference.covariates import describe_genes
 from scoiget.reference.learned import DATA, GeneParameters
 
-N_PROGRAMS = 48
+N_PROGRAMS = 64
 RESPONSE_VARIANCE = 0.03  # of a gene's response about what its covariates predict
 VARIANCE_FLOOR = 0.05
 ASSUMED_READS = 4e6

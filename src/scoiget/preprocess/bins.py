@@ -35,18 +35,24 @@ class Bins:
         return spread_runs(self.first_gene, n_genes)
 
 
-def make_bins(genes: pd.DataFrame, genes_per_bin: int) -> Bins:
-    """Cut genes in genome order into bins. An arm's leftover genes are shared among its bins."""
+def make_bins(genes: pd.DataFrame, genes_per_bin: int, relatives: np.ndarray) -> Bins:
+    """Cut genes in genome order into bins, in which a cluster of `relatives` counts as one gene.
+
+    An arm's leftover genes are shared among its bins.
+    """
     chromosome = genes["chromosome"].cat.codes.to_numpy().astype(int)
     arm = 2 * chromosome + (genes["arm"] == "q").to_numpy()
     # An arm too short for a bin, as that of an acrocentric chromosome, joins the other.
     short = np.bincount(chromosome, np.bincount(arm)[arm] < genes_per_bin) > 0
     arm = np.where(short[chromosome], 2 * chromosome, arm)
-    cuts = [
-        np.linspace(run.start, run.stop, PARTS * max(1, (run.stop - run.start) // genes_per_bin), endpoint=False)
-        for run in find_runs(arm)
-    ]
-    first = np.concatenate(cuts).astype(int)
+    cuts = []
+    for run in find_runs(arm):
+        before = np.cumsum(1 / relatives[run]) - 1 / relatives[run]
+        total = max(before[-1] + 1 / relatives[run][-1], PARTS)
+        marks = np.linspace(0, total, PARTS * max(1, int(total // genes_per_bin)), endpoint=False)
+        last = run.stop - run.start - len(marks) + np.arange(len(marks))  # so that no bin is empty
+        cuts.append(run.start + np.minimum(np.searchsorted(before, marks - 1e-9), last))
+    first = np.concatenate(cuts)
     is_autosome = ~genes["chromosome"].isin(["chrX", "chrZ", "chrW"]).to_numpy()
     return Bins(first, chromosome[first], arm[first], is_autosome[first])
 

@@ -150,10 +150,11 @@ def _describe_tissue(
     else:
         expression = harmonize(expression_pcs(counts), section, seed=seed)
     off_tissue = sections.reindex(columns=["off_tissue_counts"]).fillna(0).to_numpy(float)[section, 0]
+    covariates = describe_genes(adata.var.iloc[genes], load_gene_parameters())
     return Tissue(
         counts=counts,
-        covariates=describe_genes(adata.var.iloc[genes], load_gene_parameters()),
-        bins=make_bins(adata.var.iloc[genes], genes_per_bin),
+        covariates=covariates,
+        bins=make_bins(adata.var.iloc[genes], genes_per_bin, covariates.relatives),
         probe_panel=bool(sections["probe_panel"].any()),
         section=section,
         piece=piece,
