@@ -17,6 +17,8 @@ from scoiget.reference.learned import COPIES, DATA
 
 MAX_MISFIT = 0.15
 KINDS = {2: 3, 3: 1, 4: 2}  # median copies, and into how many equal groups those tumors are cut by their breakpoints
+# Too few tumors have these medians to learn from, so each borrows the pattern of another.
+BORROWED, RARE = {1: 2, 5: 3, 6: 4, 7: 3, 8: 4}, 0.002
 MIN_CHANGED = 0.02  # Flatter genomes are the null hypothesis, not a kind of tumor.
 
 
@@ -36,6 +38,15 @@ def describe_kind(states: np.ndarray, in_arm: np.ndarray, at_centromere: np.ndar
     return {"shares": shares, "rates": rates, "centromere": across / across.sum(1, keepdims=True)}
 
 
+def shift_kind(kind: dict[str, np.ndarray], median: int) -> dict[str, np.ndarray]:
+    """The same pattern of changes about another median."""
+    source = (np.arange(len(COPIES)) - (median - kind["median_copies"])).clip(0, len(COPIES) - 1)
+    shares, rates, across = kind["shares"][source], *(kind[key][np.ix_(source, source)] for key in ("rates", "centromere"))
+    across = across / across.sum(1, keepdims=True)
+    parts = {"shares": shares / shares.sum(), "rates": rates, "centromere": across}
+    return parts | {"median_copies": np.array(median), "frequency": np.array(RARE)}
+
+
 def main(path: str) -> None:
     tumors = anndata.read_h5ad(path)
     genes = load_genes("GRCh38").reindex(tumors.var["gene_ids"]).ffill()
@@ -53,6 +64,8 @@ def main(path: str) -> None:
             kind = describe_kind(own[rows], same_chromosome & same_arm, same_chromosome & ~same_arm)
             kinds.append(kind | {"median_copies": np.array(median), "frequency": np.array(len(rows) / len(states))})
             print(f"{median} copies: {len(rows)} tumors, {kind['shares'][median]:.0%} of the genome at the median")
+    for median, model in BORROWED.items():
+        kinds.append(shift_kind([kind for kind in kinds if kind["median_copies"] == model][-1], median))
     np.savez_compressed(DATA / "karyotypes.npz", **{key: np.stack([kind[key] for kind in kinds]) for key in kinds[0]})
 
 

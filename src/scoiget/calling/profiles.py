@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import ndtr
 
 from scoiget.model.copies import Copies, fit_copies, to_level, weigh_readings
 from scoiget.model.mixture import Mixture, choose_pools
@@ -14,6 +15,7 @@ from scoiget.reference.learned import COPIES
 AMPLIFICATION = 2.5  # times the median copy number: five copies in a diploid tumor
 LEVEL_SD = 0.12  # of a segment's level about that of its whole copies
 MAX_X_ERROR = 0.1  # X is assessed if the section's own spots give its level to within this
+SHARE_SD = 0.04  # of the share of the genome that has at most so many copies
 RIVAL_PROBABILITY = 0.02  # Other ploidies are named from here on.
 
 
@@ -52,7 +54,8 @@ def call_profiles(fit: Fit, mixture: Mixture, genes_in_bin: np.ndarray) -> Profi
 
     odds = weigh_readings(rivals)
     gained, lost = np.tensordot(odds, [_weigh_directions(rival, weights) for rival in rivals], 1)
-    median, direction = int(_find_median(best.called[0], weights)), (gained > 0.5).astype(np.int8) - (lost > 0.5)
+    median = int(COPIES[np.argmax(best.probability[0].cumsum(1).T @ weights >= weights.sum() / 2)])
+    direction = (gained > 0.5).astype(np.int8) - (lost > 0.5)
     copies = np.select(
         [direction > 0, direction < 0], [best.called.clip(median + 1), best.called.clip(0, median - 1)], median
     )
@@ -101,13 +104,17 @@ def _find_median(values: np.ndarray, weights: np.ndarray) -> float:
 
 def _weigh_directions(reading: Copies, weights: np.ndarray) -> np.ndarray:
     """2 x clones x bins: the probability of more copies than the tumor's median, and of fewer."""
-    called, median = reading.called, _find_median(reading.called[0], weights)
+    called = reading.called
+    # Where nearly half of the genome lies to one side of the median, the next copy number may be the true median.
+    below = reading.probability[0].cumsum(1).T @ weights / weights.sum()
+    is_median = np.diff(ndtr((below - 0.5) / SHARE_SD), prepend=0)
     # A subclone is as uncertain as the first clone's copies and its own last change together.
     own = reading.options - called[0][:, None]
     own[0] = 0
-    total = own[..., None] + COPIES
+    total = (own[..., None] + COPIES).clip(0, COPIES[-1])
     chance = reading.probability[..., None] * reading.probability[0][:, None, :]
-    return np.stack([(chance * side).sum((2, 3)) for side in (total > median, total < median)])
+    copies = np.arange(COPIES[-1] + 1)[:, None]
+    return np.stack([(chance * (side @ is_median)[total]).sum((2, 3)) for side in (copies > COPIES, copies < COPIES)])
 
 
 def _bridge_x(pools: Pools, is_autosome: np.ndarray) -> tuple[Pools, bool]:

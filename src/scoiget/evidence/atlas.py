@@ -8,7 +8,7 @@ from scoiget.reference.covariates import Covariates, fit_within_arms
 
 LOCAL_GENES = 51  # What a running mean this wide explains may be dosage, and is not held against a gene.
 PSEUDOCOUNT_SHARE = 3e-6  # as the atlas's 3 nTPM
-OUTLIER_SD = 2.5  # No single gene moves a bin by more than this many of its own standard deviations.
+OUTLIER_SD = 2.0  # No single gene moves a bin by more than this many of its own standard deviations.
 
 
 def take_logs(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

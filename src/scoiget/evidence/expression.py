@@ -11,7 +11,7 @@ from scoiget.reference.covariates import Covariates, fit_within_arms
 
 POOL_COUNTS = 100_000  # Genes are weighed for a pool of so many counts: those of a small clone.
 PRIOR_VARIANCE = 0.03  # of a gene's log expression between the regions of a section
-MIN_ATLAS_GENES = 2000
+MIN_ATLAS_GENES = 800
 
 
 @dataclass(frozen=True)

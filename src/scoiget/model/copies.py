@@ -14,9 +14,10 @@ from scoiget.reference.learned import COPIES, load_karyotypes
 RESPONSE = 0.8  # Expression follows (copies / median copies) to this power.
 RESPONSE_SD = 0.2  # of that response, from bin to bin
 LEAST_COPIES = 0.15  # what is left of a deleted gene's expression
-CLUSTER_BINS = 1.6  # the usual length of a co-regulated gene cluster, which is no evidence of a tumor or a clone
+CLUSTER_BINS = 1.3  # the usual length of a co-regulated gene cluster, which is no evidence of a tumor or a clone
 PURITIES = np.geomspace(0.15, 1.1, 9)
 PLOIDY_SD = 0.12  # of a ploidy that the user gives
+LEAST_ODD_SHARE = 0.07
 QUIET, DIPLOID = 0, 2  # the quietest kind of karyotype, which is also the prior of a subclone's changes; and its median
 
 
@@ -92,7 +93,8 @@ def fit_copies(
     if near:
         starts = [(reading.kind, reading.scale, reading.offset) for reading in near]
     else:
-        grid = [(kind, p / purest, at) for kind in range(len(kinds)) for p in PURITIES for at in trunk.list_offsets()]
+        tried = np.flatnonzero(np.abs(kinds - (ploidy or 3)) < 1.3).tolist()  # 2 to 4, if the ploidy is not known
+        grid = [(kind, p / purest, at) for kind in tried for p in PURITIES for at in trunk.list_offsets()]
         starts = _keep_best(grid, trunk.score(grid, ploidy), kinds)
     nudges = [(1, 0), (1.1, 0), (1 / 1.1, 0), (1, 1), (1, -1)]
     for reach in (1,) if near else (1, 0.5):
@@ -101,7 +103,13 @@ def fit_copies(
     readings = trunk.decode(starts, ploidy)
     if len(levels) > 1:
         readings = _add_subclones(readings, pools, bins)
-    return sorted(readings, key=lambda reading: -reading.evidence)
+    return sorted(readings, key=lambda reading: (not ploidy and _can_be_halved(reading), -reading.evidence))
+
+
+def _can_be_halved(reading: Copies) -> bool:
+    """Only odd copies show a doubling. Without two arms' worth in the average clone, it is not assumed."""
+    called = reading.called
+    return bool(reading.median == 2 * DIPLOID and np.mean((called % 2 == 1) & (called < 6)) < LEAST_ODD_SHARE)
 
 
 Hypothesis = tuple[int, float, float]  # the kind of karyotype, the scale of the shares, and the neutral level

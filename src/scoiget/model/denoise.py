@@ -13,7 +13,8 @@ from scoiget.model.readings import Readings
 
 logger = logging.getLogger(__name__)
 
-LEARNING_RATE, HELD_OUT_SHARE, PATIENCE = 0.001, 0.2, 2
+LEARNING_RATE, HELD_OUT_SHARE, PATIENCE = 0.001, 0.2, 1
+LEAST_GAIN = 0.002  # in log likelihood for each spot
 
 
 def choose_device(name: str) -> torch.device:
@@ -42,17 +43,17 @@ def adapt(network: Network, halves: list[Readings], graph: Graph, *, epochs: int
     network, device = copy.deepcopy(network), network.error.weight.device
     inputs = [to_inputs(half, graph, device) for half in halves]
     held_out = torch.tensor(np.random.default_rng(seed).random(len(graph.depth)) < HELD_OUT_SHARE).to(device)
-    optimizer = torch.optim.Adam(network.parameters(), lr=LEARNING_RATE, fused=True)
     best, best_epoch, best_state = np.inf, 0, network.state_dict()
     for epoch in range(epochs + 1):
-        loss = _measure_surprise(network, *inputs) + _measure_surprise(network, *inputs[::-1])
-        if (error := loss[held_out].mean().item()) < best:
+        loss = (_measure_surprise(network, *inputs) + _measure_surprise(network, *inputs[::-1])) / 2
+        if (error := loss[held_out].mean().item()) < best - LEAST_GAIN:
             best, best_epoch, best_state = error, epoch, copy.deepcopy(network.state_dict())
         if epoch in (epochs, best_epoch + PATIENCE):
             break
-        optimizer.zero_grad()
-        loss[~held_out].mean().backward()
-        optimizer.step()
+        # Steps of one size, as Adam's first are. Importing torch's optimizers takes longer than all of this.
+        gradients = torch.autograd.grad(loss[~held_out].mean(), list(network.parameters()))
+        for parameter, gradient in zip(network.parameters(), gradients, strict=True):
+            parameter.data -= LEARNING_RATE * gradient.sign()
     logger.info("Trained the network on these spots for %d epochs on %s", best_epoch, device)
     network.load_state_dict(best_state)
     return network

@@ -15,7 +15,7 @@ from scoiget.reference.learned import Karyotypes
 DRIFTS_PER_GENOME = 40  # A drift lasts about as long as an arm.
 DRIFT_LEVELS, _weights = np.polynomial.hermite_e.hermegauss(5)
 DRIFT_SHARES = (_weights / _weights.sum()).astype(np.float32)
-DEGREES_OF_FREEDOM = 8  # of a bin's Student-t noise
+DEGREES_OF_FREEDOM = 16  # of a bin's Student-t noise
 
 
 @dataclass(frozen=True)

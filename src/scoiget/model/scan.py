@@ -1,7 +1,6 @@
 """Where the fit leaves a run of bins unexplained in some region: the seeds of new clones."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
@@ -9,10 +8,10 @@ import scipy.sparse as sp
 from scoiget.model.mixture import Mixture, Problem
 from scoiget.model.pools import CLONE_SD, CONTRAST_DRIFT
 from scoiget.preprocess.bins import PARTS, add_parts, coarsen, find_runs, running_mean
-from scoiget.preprocess.neighbors import averaging_matrix, cluster, principal_axes
+from scoiget.preprocess.neighbors import averaging_matrix, cluster
 
 WIDTHS = (3, 5, 9, 15, 25)  # of the windows, in coarse bins
-SCAN_Z = 3.0
+SCAN_Z, AXES = 3.0, 4
 MIN_CLONE_SPOTS = 8
 PATCH_SPOTS, MAX_PATCHES = (20, 60, 200), 300
 
@@ -35,31 +34,43 @@ class Scanner:
         self.weights, self.chromosome = add_parts(evidence.weights), evidence.bins.chromosome[::PARTS]
         spans = [running_mean(np.eye(len(self.weights)), self.weights, self.chromosome, width) for width in WIDTHS]
         self.windows = np.stack(spans, axis=-1).reshape(len(self.weights), -1).astype(np.float32)
-        self.narrow = self.windows[:, 1 :: len(WIDTHS)]
+        self.narrow, self.wide = self.windows[:, 1 :: len(WIDTHS)], self.windows[:, 2 :: 3 * len(WIDTHS)]
 
-    @cached_property
-    def smooth(self) -> np.ndarray:
-        """Spots x coarse bins, averaged over neighbors and along the genome, less the mean."""
-        values = self.problem.graph.ring @ self.values @ self.narrow
-        return values - values.mean(0)
+    def find_axes(self, among: np.ndarray, mixture: Mixture | None) -> np.ndarray:
+        """Some spots x components: what neighbors share along the genome, beyond what the mixture explains.
 
-    def find_regions(self, n_regions: int, among: np.ndarray, fraction: np.ndarray | None = None) -> np.ndarray:
-        """Cluster some spots by expression, and by their neighbors' copy number less what `fraction` explains."""
-        values = self.smooth[among] - self.smooth[among].mean(0)
-        if fraction is not None:
-            around = (self.problem.graph.ring @ fraction)[among].astype(np.float32)
-            around -= around.mean()
-            values -= np.outer(around, around @ values / (around @ around + 1e-9))
-        features = [values @ principal_axes(values, 6), self.problem.graph.expression[among, :10]]
+        The axes are those of the covariance between spots and their neighbors, in which counting noise has no part.
+        """
+        graph, values = self.problem.graph, self.values
+        if mixture:
+            levels = coarsen(mixture.levels, self.problem.evidence.weights)
+            section = (1 + mixture.pools.shares @ levels).astype(np.float32)[self.problem.evidence.section]
+            values = values * section - mixture.spots.shares.astype(np.float32) @ levels.astype(np.float32)
+        weights = (among * graph.depth / (graph.depth + graph.depth[among].mean())).astype(np.float32)
+        own = values @ (self.wide * np.sqrt(1 / ((1 / self.weights) @ self.wide**2))).astype(np.float32)
+        own -= weights @ own / weights.sum()
+        spread = averaging_matrix(graph.nearest, weights + 1e-3)
+        around = spread @ own
+        shared = (own.T * weights) @ around
+        axes = np.linalg.eigh(shared + shared.T)[1][:, : -AXES - 1 : -1]
+        return (spread @ ((own + 6 * around) @ axes))[among]
+
+    def find_regions(self, n_regions: int, among: np.ndarray, axes: np.ndarray) -> np.ndarray:
+        """Cluster some spots by those `axes` and by expression."""
+        features = axes, self.problem.graph.expression[among, :10]
         return cluster(np.hstack([part / (part.std(0).max() + 1e-9) for part in features]), n_regions)
 
-    def list_candidates(self, among: np.ndarray, fraction: np.ndarray | None) -> np.ndarray:
-        """Regions x spots, flagged: clusters of several sizes, and patches of several sizes all over."""
+    def list_candidates(self, among: np.ndarray, mixture: Mixture | None) -> np.ndarray:
+        """Regions x spots, flagged: the ends of each axis, clusters, and patches of several sizes all over."""
         rows, graph = np.flatnonzero(among), self.problem.graph
-        parts = [np.zeros((0, len(among)), bool)]
-        for n_regions in (size for size in (3, 8, 24) if size * 10 <= len(rows)):
-            parts.append(np.zeros((n_regions, len(among)), bool))
-            parts[-1][self.find_regions(n_regions, among, fraction), rows] = True
+        if len(rows) < MIN_CLONE_SPOTS:
+            return np.zeros((0, len(among)), bool)
+        axes = self.find_axes(among, mixture)
+        ends = np.hstack([axes, -axes])
+        flags = [ends > np.quantile(ends, share, axis=0) for share in (0.6, 0.85)]
+        flags += [np.eye(size, dtype=bool)[self.find_regions(size, among, axes)] for size in (4, 16) if size * 10 <= len(rows)]
+        parts = [np.zeros((sum(part.shape[1] for part in flags), len(among)), bool)]
+        parts[0][:, rows] = np.hstack(flags).T
         spread = averaging_matrix(graph.nearest, among + 0.05)
         for size in (size for size in PATCH_SPOTS if size <= max(len(rows) / 2, min(len(rows), PATCH_SPOTS[0]))):
             centers = rows[:: max(size // 4, -(-len(rows) // MAX_PATCHES))]
@@ -94,7 +105,7 @@ class Scanner:
 
         steps = np.diff(residual) ** 2 / (1 / self.weights[1:] + 1 / self.weights[:-1])
         noise = np.minimum(steps, 20 * np.median(steps, axis=1, keepdims=True)).mean(1, keepdims=True)
-        drift = CONTRAST_DRIFT * (noise - evidence.counting_noise / depth).clip(0) / PARTS + CLONE_SD**2
+        drift = CONTRAST_DRIFT * (noise - evidence.counting_noise / depth).clip(0) / PARTS + (CLONE_SD / 2) ** 2
         mean = residual.astype(np.float32) @ self.windows
         score = mean / np.sqrt(noise * ((1 / self.weights) @ self.windows**2) + drift)
         runs = [slice(len(WIDTHS) * run.start, len(WIDTHS) * run.stop) for run in find_runs(self.chromosome)]

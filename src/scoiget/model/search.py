@@ -27,11 +27,11 @@ logger = logging.getLogger(__name__)
 
 # Log Bayes factors. The search tries many regions, so a tumor and a clone must each beat what the best of those
 # reaches by chance.
-TUMOR_EVIDENCE, CLONE_EVIDENCE = 12.0, 5.0
+TUMOR_EVIDENCE, CLONE_EVIDENCE = 12.0, 2.0
 MIN_STABILITY = 0.5
 MAX_CLONES = 8
 START_FRACTION = 0.7
-SEED_STRENGTH, SEEDS_AT_ONCE, SEARCH_ROUNDS = 6.0, 3, 4
+SEED_STRENGTH, SEEDS_AT_ONCE, SEARCH_ROUNDS = 3.0, 3, 5
 OUTSIDE_STRENGTH = 30.0
 
 
@@ -69,7 +69,7 @@ def find_trunks(problem: Problem, scanner: Scanner) -> list[Mixture]:
 def find_clones(problem: Problem, scanner: Scanner, trunks: list[Mixture]) -> Mixture:
     """Add clones to the best trunk."""
     rivals = [trunk for trunk in trunks[:2] if weigh_fit(problem, trunk) > 0]
-    if len(rivals) > 1:
+    if len(rivals) > 1 and weigh_unexplained(problem, rivals[0]) > CLONE_EVIDENCE:
         rivals.append(_include_normal(problem, rivals))
         logger.debug(
             "rivals %s", [(round(weigh_fit(problem, fit)), round(weigh_unexplained(problem, fit))) for fit in rivals]
@@ -101,7 +101,8 @@ def _start_from_atlas(problem: Problem, scanner: Scanner) -> np.ndarray:
 def _find_contrast(problem: Problem, scanner: Scanner) -> np.ndarray | None:
     """For each spot, its region's part in the contrast that is smoothest along the genome, relative to its noise."""
     evidence, n_spots = problem.evidence, len(problem.declared)
-    regions = scanner.find_regions(count_regions(n_spots), np.ones(n_spots, bool))
+    everywhere = np.ones(n_spots, bool)
+    regions = scanner.find_regions(count_regions(n_spots), everywhere, scanner.find_axes(everywhere, None))
     members = np.eye(regions.max() + 1)[regions]
     pools = pool_spots(evidence, members, np.zeros((n_spots, 1)), np.zeros((1, len(evidence.bins))))
     pools = pools.take(np.flatnonzero(~pools.is_atlas))
@@ -155,31 +156,30 @@ def grow_trunks(problem: Problem, starts: list[np.ndarray]) -> list[Mixture]:
 def _describe(mixture: Mixture) -> str:
     sizes = mixture.spots.is_rich @ mixture.spots.estimate.membership
     return (
-        f"m{mixture.copies.median} {[round(r.evidence) for r in mixture.rivals]} purest {mixture.spots.purest:.2f} "
+        f"m{mixture.copies.median} odd {(mixture.copies.called%2).any(0).mean():.2f} {[round(r.evidence) for r in mixture.rivals]} purest {mixture.spots.purest:.2f} "
         f"floor {mixture.spots.floor.round(2)} support {mixture.copies.support.round()} sizes {sizes.round()}"
     )
 
 
 def _add_clones(problem: Problem, scanner: Scanner, mixture: Mixture) -> Mixture:
     """Seek clones within the tumor, and once among the other spots: an ancestor or a second tumor reads as normal."""
-    is_rich, fraction = mixture.spots.is_rich, mixture.spots.estimate.fraction
-    if np.count_nonzero(~is_rich) >= MIN_CLONE_SPOTS:
-        seeds = scanner.propose(
-            mixture, scanner.list_candidates(~is_rich & ~problem.declared, None), most=1, least=OUTSIDE_STRENGTH
-        )
-        logger.debug("outside %s", [(int(seed.members.sum()), round(seed.strength)) for seed in seeds])
-        mixture = _try_seeds(problem, mixture, seeds)
-    candidates = scanner.list_candidates(mixture.spots.is_rich, fraction)
+    outside = scanner.list_candidates(~mixture.spots.is_rich & ~problem.declared, mixture)
+    mixture = _try_seeds(problem, mixture, scanner.propose(mixture, outside, most=1, least=OUTSIDE_STRENGTH))
+    failed = np.zeros((0, len(problem.declared)), bool)
     for _ in range(SEARCH_ROUNDS):
+        candidates = scanner.list_candidates(mixture.spots.is_rich, mixture)
+        overlap = 2 * (candidates @ failed.T.astype(np.float32)) / (candidates.sum(1)[:, None] + failed.sum(1))
+        candidates = candidates[overlap.max(1, initial=0) < 0.6]
         most = min(SEEDS_AT_ONCE, MAX_CLONES - len(mixture.levels))
-        seeds = scanner.propose(mixture, candidates, most=most, least=SEED_STRENGTH)
+        seeds = scanner.propose(mixture, candidates, most=most, least=SEED_STRENGTH * (1 + len(failed)))
         logger.debug("seeds %s", [(int(seed.members.sum()), round(seed.strength)) for seed in seeds])
         if not seeds:
             break
-        mixture = _try_seeds(problem, mixture, seeds)
-        tried = np.any([seed.members for seed in seeds], axis=0)
-        candidates = candidates[candidates[:, tried].sum(1) < 0.9 * candidates.sum(1)]
-    return mixture
+        grown = _try_seeds(problem, mixture, seeds)
+        if len(grown.levels) <= len(mixture.levels):
+            failed = np.vstack([failed, *(seed.members for seed in seeds)])
+        mixture = grown
+    return mixture if len(mixture.levels) == 1 else _settle(problem, mixture)
 
 
 def _try_seeds(problem: Problem, mixture: Mixture, seeds: list[Seed]) -> Mixture:
@@ -205,8 +205,10 @@ def _try_seeds(problem: Problem, mixture: Mixture, seeds: list[Seed]) -> Mixture
 def _settle(problem: Problem, mixture: Mixture) -> Mixture:
     """Refit, and merge the weakest clone into its parent, until every clone stands."""
     mixture = improve(problem, _drop_empty(problem, mixture))
+    is_first = True
     while True:
-        mixture = _drop_empty(problem, improve(problem, _drop_empty(problem, mixture)))
+        mixture = _drop_empty(problem, improve(problem, _drop_empty(problem, mixture), search_purity=is_first))
+        is_first = False
         if len(mixture.levels) != len(mixture.copies.parent):
             continue
         logger.debug("settle %s", _describe(mixture))
@@ -227,11 +229,11 @@ def _settle(problem: Problem, mixture: Mixture) -> Mixture:
 
 
 def _find_normal_clones(problem: Problem, mixture: Mixture) -> np.ndarray:
-    """A clone that lacks much of the first one's profile must also beat a genome without change."""
+    """A clone that lacks much of another's profile must also beat a genome without change."""
     normal = np.zeros(len(mixture.levels), bool)
-    for clone in np.flatnonzero(np.corrcoef(mixture.levels)[0] < 0.7).tolist():
+    for clone in np.flatnonzero(np.corrcoef(mixture.levels).min(0) < 0.7).tolist():
         normal[clone] = weigh_alone(mixture.pools, problem.evidence.bins, clone) < TUMOR_EVIDENCE
-    return normal
+    return normal & ~normal.all()
 
 
 def _drop_empty(problem: Problem, mixture: Mixture) -> Mixture:
