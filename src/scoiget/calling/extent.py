@@ -9,15 +9,16 @@ from scoiget.model.graph import RING, Graph
 from scoiget.model.mixture import Spots
 from scoiget.preprocess.neighbors import averaging_matrix
 
-LOCAL_SPILL = 0.1  # of a spot's tumor RNA lands on the spots around it
+LOCAL_SPILL = 0.05  # of a spot's tumor RNA lands on the spots around it
 # Spill is a larger share of a spot that is shallow, and of one that is rich in stromal genes: to these powers.
-DEPTH_POWER, STROMA_POWER = 0.3, 0.3
+DEPTH_POWER, STROMA_POWER = 0.3, 0.4
 LOW_SHARE = (
     0.2  # The spill that reaches everywhere is read off this share of the spots, those with the least tumor RNA.
 )
 STROMAL_FOLD = 1.3  # They must be so much richer in stromal genes than the tumor, or they may be tumor too.
-SPILL_MARGIN, SPILL_SD = 0.7, 0.2  # Tumor cells add this much to the spill, which itself varies by this much.
-LEAST_FRACTION = 0.16  # of the purest spots': the least that can be told from none
+SPILL_MARGIN, SPILL_SD = 1.0, 0.22  # Tumor cells add this much to the spill, which itself varies by this much.
+PURE_SHARE, PURE_SD = 0.85, 0.05  # of the purest spots' fraction: more than spill can give
+LEAST_FRACTION = 0.15  # of the purest spots': the least that can be told from none
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,9 @@ def find_extent(
         least = ambient * usual * (spots.floor.max() > 0)
         noise = np.sqrt((SPILL_SD * level) ** 2 + (0.5 * error * scale) ** 2 + (0.03 * spots.purest) ** 2)
         odds[inside] = ((amount - np.maximum(border, least * scale)) / noise)[inside]
+        # However shallow, a spot as pure as the tumor itself is not stroma with spill in it.
+        purity = ((fraction + ring @ fraction) / 2 - PURE_SHARE * spots.purest) / np.hypot(PURE_SD * spots.purest, error)
+        odds[inside] = np.maximum(odds, purity)[inside]
         spread = np.maximum(level / scale, least)
         share = (local_share + spread / usual).clip(max=0.6)
         own[inside] = (
