@@ -14,6 +14,7 @@ import pandas as pd
 from anndata import AnnData
 
 from scoiget.downstream.tree import list_ancestors
+from scoiget.result import Result
 from scoiget.simulate.design import Design
 from scoiget.simulate.folders import write_patient
 from scoiget.simulate.patient import Patient, simulate_patient
@@ -44,15 +45,16 @@ def relate(parents: dict[str, str], first: str, second: str) -> tuple[bool, bool
 
 def score(patient: Patient, adata: AnnData) -> Counter:
     """Count the pairs, those whose clones were both found, and those that each method relates rightly."""
-    nodes, matched = adata.uns["tree"]["nodes"], match_clones(patient, adata)
+    result = Result(adata)
+    nodes, matched = result.tree["nodes"], match_clones(patient, adata)
     trees = {"tree": dict(zip(nodes["node"], nodes["parent"], strict=True)), "paga": {}}
-    if "paga" in adata.uns:
-        trees["paga"] = dict(zip(adata.obs["clone"].cat.categories, adata.uns["paga"]["parents"], strict=True))
+    if result.paga is not None:
+        trees["paga"] = dict(zip(adata.obs["clone"].cat.categories, result.paga["parents"], strict=True))
     counts = Counter()
     for pair in itertools.combinations(patient.tree.clones, 2):
         counts["pairs"] += 1
         found = [matched.get(clone) for clone in pair]
-        if len(set(found) & set(adata.uns["cnv"]["clones"])) == 2:
+        if len(set(found) & set(result.clones)) == 2:
             counts["found"] += 1
             truth = relate(patient.tree.parents, *pair)
             counts.update(name for name, parents in trees.items() if relate(parents, *found) == truth)
@@ -75,7 +77,7 @@ def main(patients: int, spots: int, depth: int, seed: int) -> None:
         patient = simulate_patient(design)
         adata = analyze(patient)
         total += (counts := score(patient, adata))
-        cells = [number, "yes" if design.hidden_founder else "no", design.clones, len(adata.uns["cnv"]["clones"])]
+        cells = [number, "yes" if design.hidden_founder else "no", design.clones, len(Result(adata).clones)]
         cells += [counts[key] for key in ("pairs", "found", "tree", "paga")]
         click.echo(f"| {' | '.join(map(str, cells))} |")
     for key, title in (("pairs", "All pairs"), ("found", "Pairs whose clones were both found")):

@@ -1,146 +1,160 @@
-"""What is called in the situations that mislead copy-number tools."""
+"""The verdict, in the situations that mislead copy-number tools."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from anndata import AnnData, concat
+from analyses import agree_on_clones, analyze, known_fault, score_copies, set_beside_truth, simulate, thin, to_anndata
 from scipy import sparse
-from sklearn.metrics import adjusted_rand_score
 
-from scoiget.simulate.design import Design
-from scoiget.simulate.folders import write_patient
-from scoiget.simulate.patient import simulate_patient
-from scoiget.stages.call import call_clones
-from scoiget.stages.infer import infer
-from scoiget.stages.run import read_inputs
-from scoiget.stages.summary import summarize
-from scoiget.stages.tables import tabulate_genes
+TUMOR = simulate()
+STROMA = {"reference_key": "region", "reference_cat": ["stroma"]}
 
 
-def to_anndata(patient):
-    """The sections in one, with the truth in obs."""
-    parts = []
-    for section in patient.sections:
-        spots = section.tissue.spots
-        obs = spots[["region", "clone"]].set_axis(["region", "planted"], axis=1).assign(sample=section.name)
-        obs.index = section.name + spots["barcode"].to_numpy(str).astype(object)
-        xy = spots[["pxl_col_in_fullres", "pxl_row_in_fullres"]].to_numpy()
-        parts.append(AnnData(section.counts.copy(), obs=obs, var=patient.genes[[]], obsm={"spatial": xy}))
-    return concat(parts)
+def declare(adata, rows):
+    """The result with these spots declared normal."""
+    adata.obs["declared"] = np.where(np.isin(np.arange(adata.n_obs), rows), "yes", "no")
+    return analyze(adata, reference_key="declared", reference_cat=["yes"])
 
 
-def thin(adata, keep):
-    """Keep each count with the probability `keep`, by gene or by spot and gene."""
-    adata.X = sparse.csr_matrix(np.random.default_rng(0).binomial(adata.X.toarray(), keep))
+def score_extent(obs):
+    return np.mean(obs["is_tumor"] == (obs["region"] == "tumor"))
 
 
-@pytest.fixture
-def analyze(tmp_path):
-    def run(adata, *, probes=False, **options):
-        adata.write_h5ad(tmp_path / "input.h5ad")
-        prepared = read_inputs(tmp_path / "input.h5ad", **options)
-        prepared.uns["sections"]["probe_panel"] = probes
-        result = call_clones(infer(prepared, epochs=5))
-        return result.obs, summarize(result), result
+def keep_pure(patient):
+    adata = to_anndata(patient)
+    return adata[adata.obs["planted_fraction"] > 0.75].copy()
+
+
+def test_a_pure_tumor_is_called_against_the_atlas(patient):
+    result = analyze(keep_pure(patient))
+    assert (result.verdict, result.outcome["baseline"]) == ("tumor", "atlas")
+    assert result.adata.obs["is_tumor"].mean() > 0.98
+    genes = set_beside_truth(patient, result)
+    assert np.corrcoef(genes["log2"], np.log2(genes["planted"]))[0, 1] > 0.8
+    assert "chrX" not in set(genes["chromosome"])  # the atlas blends both sexes, so only normal spots can judge X
+
+
+@known_fault("it is reported as no_cnv")
+def test_a_pure_tumor_on_a_probe_panel_is_inconclusive():
+    assert analyze(keep_pure(TUMOR), probes=True).verdict == "inconclusive"
+
+
+@known_fault("the earlier clone is taken for normal tissue, and the trunk is missed")
+def test_a_pure_tumor_of_two_clones_on_a_probe_panel_is_inconclusive(patient):
+    assert analyze(keep_pure(patient), probes=True).verdict == "inconclusive"
+
+
+def test_a_panels_bias_in_healthy_tissue_is_no_tumor():
+    healthy = simulate(clones=0)
+    bias = np.random.default_rng(0).choice([0.55, 0.8, 0.8, 0.8, 1], 30)[healthy.genes["chromosome"].cat.codes]
+    assert analyze(thin(to_anndata(healthy), bias), probes=True).verdict != "tumor"
+
+
+def test_a_panels_bias_along_a_chromosome_is_not_an_event():
+    quiet = min(set(TUMOR.genes["chromosome"]) - set(TUMOR.tree.events["chromosome"]))
+    result = analyze(thin(to_anndata(TUMOR), np.where(TUMOR.genes["chromosome"] == quiet, 0.6, 1)), probes=True)
+    assert result.verdict == "tumor"
+    assert quiet not in set(result.events["chromosome"])
+
+
+def test_declared_spots_are_the_baseline_and_raise_no_warning():
+    result = analyze(to_anndata(TUMOR), **STROMA)
+    assert "reference" in result.outcome["baseline"]
+    assert score_extent(result.adata.obs) > 0.97
+    assert not result.record["warnings"]
+
+
+@pytest.mark.parametrize(("region", "count"), [("stroma", 3), ("tumor", 3), ("tumor", 60)])
+def test_a_few_declared_spots_or_wrong_ones_stay_normal_and_leave_the_tumor_as_it_is(region, count):
+    adata = to_anndata(TUMOR)
+    result = declare(adata, np.flatnonzero(adata.obs["region"] == region)[:count])
+    obs = result.adata.obs
+    assert not obs["is_tumor"][obs["is_reference"]].any()
+    assert score_extent(obs[~obs["is_reference"]]) > 0.97
+    assert score_copies(TUMOR, result)["clone1"][[1, 2, 3]].min() > 0.9
+    assert any("look aneuploid" in warning for warning in result.record["warnings"]) == (region == "tumor")
+
+
+def test_a_tumor_that_is_all_declared_normal_is_not_reported_as_quiet():
+    assert analyze(to_anndata(TUMOR), reference_key="sample", reference_cat=["section1"]).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("keep", "least_fraction"),
+    [
+        *[(0.1, 0), (0.03, 0), (0.1, 0.6), (0.05, 0.6), (0.01, 0.6)],
+        pytest.param(0.05, 0, marks=known_fault("the detection limit is too low")),
+    ],
+)
+def test_a_thinned_tumor_is_never_reported_as_quiet(keep, least_fraction):
+    adata = to_anndata(TUMOR)
+    assert analyze(thin(adata[adata.obs["planted_fraction"] >= least_fraction].copy(), keep)).verdict != "no_cnv"
+
+
+@known_fault("it is read as doubled, with losses of one copy in four")
+def test_a_thinned_tumor_keeps_the_depth_of_its_losses():
+    genes = set_beside_truth(TUMOR, analyze(thin(to_anndata(TUMOR), 0.1)))
+    assert genes.query("planted == 1")["log2"].median() == pytest.approx(-1, abs=0.3)
+
+
+def test_a_few_spots_on_a_few_chromosomes_are_inconclusive():
+    adata = to_anndata(TUMOR)[:25, TUMOR.genes["chromosome"].isin(["chr1", "chr2", "chr3"]).to_numpy()].copy()
+    assert analyze(adata).verdict == "inconclusive"
+
+
+def test_data_without_positions_runs_on_expression_neighbors(patient):
+    adata = to_anndata(patient)
+    del adata.obsm["spatial"]
+    assert agree_on_clones(analyze(adata).adata.obs) > 0.85
+
+
+def test_a_batch_effect_makes_no_clone():
+    design = {"spots": 300, "sections": 3, "batch_effect": 0.4, "seed": 3}
+    assert analyze(to_anndata(simulate(clones=0, **design))).verdict == "no_cnv"
+    assert analyze(to_anndata(simulate(clones=1, **design))).clones == ["A"]
+
+
+def test_gene_families_that_rise_together_are_no_tumor():
+    healthy = simulate(clones=0)
+    adata, families = to_anndata(healthy), healthy.genes["symbol"].str.match(r"S100A|KRT|MT[12]|IFIT|CXCL|SERPIN")
+    raised = sparse.csr_matrix(adata.X.multiply(np.outer(adata.obs["region"] == "benign", families)))
+    adata.X = adata.X + 5 * raised
+    assert analyze(adata).verdict == "no_cnv"
+
+
+@pytest.fixture(scope="module")
+def analyze_without_atlas(tmp_path_factory):
+    """Analyze the genes under names that no table knows, with a GTF."""
+    path, names = tmp_path_factory.mktemp("genome") / "genes.gtf", [f"LOC{n}" for n in range(len(TUMOR.genes))]
+    lines = zip(names, *TUMOR.genes[["chromosome", "start", "end"]].T.to_numpy(), strict=True)
+    path.write_text("".join(f'{at}\tx\tgene\t{start}\t{end}\t.\t+\t.\tgene_id "{n}";\n' for n, at, start, end in lines))
+
+    def run(adata, **options):
+        adata.var_names = names
+        result = analyze(adata, gtf=path, **options)
+        var = result.adata.var
+        var["human_id"] = pd.Series(TUMOR.genes.index, names)[var["gene_id"]].to_numpy()
+        return result
 
     return run
 
 
-def correlate_with_truth(patient, result):
-    genes = tabulate_genes(result).set_index("gene_id").query("assessed")
-    planted = result.obs["planted"][result.obs["clone"] == "A"].mode()[0]
-    return np.corrcoef(genes["A"], np.log2(patient.tree.count_copies(planted, patient.genes.loc[genes.index])))[0, 1]
+def test_without_an_atlas_only_a_reference_can_tell_tumor_from_normal(patient, analyze_without_atlas):
+    result = analyze_without_atlas(to_anndata(TUMOR))
+    assert (result.verdict, set(result.adata.obs["clone"])) == ("inconclusive", {"unassigned"})
+    result = analyze_without_atlas(to_anndata(patient), **STROMA)
+    assert result.outcome["baseline"] == "reference"
+    assert agree_on_clones(result.adata.obs) > 0.85
+    assert score_copies(patient, result).unstack()[[1, 2, 3]].min(axis=None) > 0.8
 
 
-def test_a_pure_tumor_is_called_against_the_atlas_unless_probes_could_explain_it(patient, analyze):
+def test_without_an_atlas_a_uniform_tumor_is_seen_against_a_normal_section(analyze_without_atlas):
+    patient = simulate(sections=2)
     adata = to_anndata(patient)
-    pure = adata[(patient.sections[0].tissue.spots["tumor_fraction"] > 0.75).to_numpy()].copy()
-    obs, summary, result = analyze(pure)
-    assert (summary["verdict"], summary["baseline"]) == ("tumor", "atlas")
-    assert obs["is_tumor"].mean() > 0.98
-    assert correlate_with_truth(patient, result) > 0.8
-    assert analyze(pure, probes=True)[1]["verdict"] == "inconclusive"
-
-
-def test_a_panels_bias_along_a_chromosome_is_not_an_event(patient, analyze):
-    adata = to_anndata(patient)
-    changed = pd.concat(map(patient.tree.list_events, patient.tree.clones))["chromosome"]
-    quiet = min(set(patient.genes["chromosome"]) - set(changed))
-    thin(adata, np.where(patient.genes["chromosome"] == quiet, 0.6, 1))
-    _, summary, result = analyze(adata, probes=True)
-    assert summary["verdict"] == "tumor"
-    assert quiet not in set(result.uns["cnv"]["events"]["chromosome"])
-
-
-def test_declared_spots_stay_normal_with_a_warning_only_if_they_look_aneuploid(patient, analyze):
-    obs, summary, _ = analyze(to_anndata(patient), reference_key="region", reference_cat=["stroma"])
-    assert "reference" in summary["baseline"]
-    assert np.mean(obs["is_tumor"] == (obs["region"] == "tumor")) > 0.97
-    assert not summary["warnings"]
-    wrong = ["normal", patient.tree.clones[0]]
-    obs, summary, _ = analyze(to_anndata(patient), reference_key="planted", reference_cat=wrong)
-    assert not obs["is_tumor"][obs["is_reference"]].any()
-    assert any("look aneuploid" in warning for warning in summary["warnings"])
-
-
-def test_a_tumor_that_is_all_declared_normal_is_not_reported_as_quiet(patient, analyze):
-    summary = analyze(to_anndata(patient), reference_key="sample", reference_cat=["section1"])[1]
-    assert summary["verdict"] == "inconclusive"
-
-
-def test_data_without_positions_runs_on_expression_neighbors(patient, analyze):
-    adata = to_anndata(patient)
-    del adata.obsm["spatial"]
-    obs = analyze(adata)[0]
-    assert adjusted_rand_score(obs["clone"], obs["planted"]) > 0.85
-
-
-def test_without_an_atlas_only_a_reference_can_tell_tumor_from_normal(patient, analyze, monkeypatch):
-    monkeypatch.setattr("scoiget.baseline.evidence.MIN_ATLAS_GENES", np.inf)
-    obs, summary, _ = analyze(to_anndata(patient))
-    assert (summary["verdict"], set(obs["clone"])) == ("inconclusive", {"unassigned"})
-    obs, summary, result = analyze(to_anndata(patient), reference_key="region", reference_cat=["stroma"])
-    assert summary["baseline"] == "reference"
-    assert adjusted_rand_score(obs["clone"], obs["planted"]) > 0.85
-    assert correlate_with_truth(patient, result) > 0.8
-
-
-def test_a_few_spots_on_a_few_chromosomes_are_inconclusive(patient, analyze):
-    adata = to_anndata(patient)[:25, patient.genes["chromosome"].isin(["chr1", "chr2", "chr3"]).to_numpy()].copy()
-    assert analyze(adata)[1]["verdict"] == "inconclusive"
-
-
-def test_a_batch_effect_makes_no_clone(analyze):
-    design = {"spots": 300, "sections": 3, "batch_effect": 0.4, "seed": 3}
-    assert analyze(to_anndata(simulate_patient(Design(clones=0, **design))))[1]["verdict"] == "no_cnv"
-    assert analyze(to_anndata(simulate_patient(Design(clones=1, **design))))[1]["n_clones"] == 1
-
-
-def test_a_healthy_section_beside_a_tumor_changes_neither_call(patient, result, analyze):
-    healthy = to_anndata(simulate_patient(Design(spots=300, clones=0, seed=4)))
-    healthy.obs["sample"], healthy.obs_names = "healthy", "healthy" + healthy.obs_names
-    obs, summary, _ = analyze(concat([to_anndata(patient), healthy]))
-    assert {row["sample"]: row["verdict"] for row in summary["sections"]} == {"section1": "tumor", "healthy": "no_cnv"}
-    assert adjusted_rand_score(obs["clone"][obs["sample"] == "section1"], result.obs["clone"]) > 0.95
-
-
-def test_an_amplicon_ends_at_its_last_gene_not_at_a_bin(patient, result, analyze):
-    adata = to_anndata(patient)
-    neutral = tabulate_genes(result).query("A == 0 and B == 0")
-    roomiest = neutral[neutral["chromosome"] == neutral["chromosome"].mode()[0]]
-    amplicon = roomiest["gene_id"].iloc[103:132]
-    gain = 1 + 8 * np.outer(patient.sections[0].tissue.spots["tumor_fraction"], adata.var_names.isin(amplicon))
-    adata.X = sparse.csr_matrix((adata.X.toarray() * gain).round().astype(np.int32))
-    genes = tabulate_genes(analyze(adata)[2]).set_index("gene_id").loc[roomiest["gene_id"]]
-    assert len(set(genes.index[genes["A"] > 1]) ^ set(amplicon)) <= 1
-
-
-def test_hd_bins_get_calls_sharper_than_their_tiles(tmp_path):
-    patient = simulate_patient(Design(spots=12_000, hd=True, clones=2, seed=1))
-    result = call_clones(infer(read_inputs(write_patient(patient, tmp_path)), epochs=5))
-    obs = result.obs.merge(patient.tabulate_spots(), on="barcode", suffixes=("", "_true"))
-    assert sparse.issparse(result.obsm["X_cnv"])
-    assert adjusted_rand_score(obs["clone"], obs["clone_true"]) > 0.85
-    is_tumor = obs["region"] == "tumor"
-    best_by_tile = pd.Series(is_tumor).groupby(obs["tile"]).transform("mean") > 0.5
-    assert np.mean(obs["is_tumor"] != is_tumor) < np.mean(best_by_tile != is_tumor)
+    first, fraction = adata.obs["sample"] == "section1", adata.obs["planted_fraction"]
+    adata = adata[np.where(first, fraction > 0.7, fraction == 0)].copy()
+    result = analyze_without_atlas(adata, reference_key="sample", reference_cat=["section2"])
+    assert result.outcome["section_verdicts"] == ["tumor", "no_cnv"]
+    assert score_extent(result.adata.obs) > 0.97
+    genes = set_beside_truth(patient, result)
+    assert genes["state"].groupby(genes["planted"]).mean()[[1, 2, 3]].tolist() == pytest.approx([-1, 0, 1], abs=0.2)

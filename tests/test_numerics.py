@@ -1,32 +1,37 @@
-"""Properties of the small numeric parts: bins, neighbors, tiles, segments and levels."""
-
-import itertools
+"""Properties of the small numeric parts: bins, neighbors, tiles, pieces, gene families and domains."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn.metrics import silhouette_score
 
-from scoiget.baseline.covariates import fit_within_arms
-from scoiget.baseline.fractions import settle_clones
-from scoiget.baseline.levels import fuse_levels, rate_confidence
-from scoiget.baseline.segments import average_segments, find_breakpoints
-from scoiget.clones.domains import find_domains, score_silhouette
-from scoiget.preprocess.bins import PARTS, make_bins, running_mean, spread_runs
+from scoiget.calling.domains import find_domains, score_silhouette
+from scoiget.genome.genes import order_chromosomes
+from scoiget.preprocess.bins import PARTS, make_bins, running_mean
 from scoiget.preprocess.neighbors import find_nearest
+from scoiget.preprocess.pieces import find_pieces
 from scoiget.preprocess.tiles import TILE_COUNTS, make_tiles
+from scoiget.reference.covariates import count_relatives, fit_within_arms
 
 generators = st.integers(0, 10**6).map(np.random.default_rng)
 quick = settings(max_examples=25)
 
 
 @quick
-@given(sizes=st.lists(st.integers(25, 400), min_size=1, max_size=5), genes_per_bin=st.integers(5, 100))
-def test_bins_hold_every_gene_once_and_never_span_chromosomes(sizes, genes_per_bin):
-    chromosome = np.repeat(np.arange(len(sizes)), sizes)
-    bins = make_bins(chromosome, np.ones(len(chromosome), bool), genes_per_bin)
+@given(
+    sizes=st.lists(st.tuples(st.integers(0, 200), st.integers(25, 300)), min_size=1, max_size=5),
+    genes_per_bin=st.integers(5, 100),
+)
+def test_bins_hold_every_gene_once_and_span_no_chromosomes_or_long_arms(sizes, genes_per_bin):
+    arm = np.repeat(np.arange(2 * len(sizes)), np.ravel(sizes))
+    chromosome, names = arm // 2, [f"chr{number + 1}" for number in range(len(sizes))]
+    genes = {"chromosome": pd.Categorical.from_codes(chromosome, dtype=order_chromosomes(names))}
+    bins = make_bins(pd.DataFrame(genes | {"arm": np.where(arm % 2, "q", "p")}), genes_per_bin)
+    is_long = (np.min(sizes, axis=1) >= genes_per_bin)[chromosome]
+    np.testing.assert_array_equal(bins.arm[bins.of_genes(len(arm))][is_long], arm[is_long])
     assert (np.diff(bins.first_gene) > 0).all()
     np.testing.assert_array_equal(bins.chromosome[bins.of_genes(len(chromosome))], chromosome)
     assert not np.ptp(bins.chromosome.reshape(-1, PARTS), axis=1).any()
@@ -64,32 +69,39 @@ def test_shallow_bins_are_pooled_and_deep_spots_are_not(rng, depth):
 
 
 @quick
-@given(rng=generators, penalty=st.floats(0.1, 10))
-def test_breakpoints_are_the_best_of_all_that_are_possible(rng, penalty):
-    values, weights, chromosome = rng.normal(size=(2, 8)), rng.uniform(0.5, 4, 8), np.repeat([0, 1], [5, 3])
+@given(rng=generators, pitch=st.floats(0.01, 1000))
+def test_pieces_are_numbered_by_section_and_size_and_crumbs_join_the_nearest(rng, pitch):
+    def square(side, left):
+        return np.mgrid[left : left + side, :side].reshape(2, -1).T
 
-    def cost(starts):
-        fitted = average_segments(values, weights, np.array(starts))[0][:, spread_runs(np.array(starts), 8)]
-        return ((values - fitted) ** 2 * weights).sum() + penalty * len(starts)
-
-    free = (cuts for n in range(7) for cuts in itertools.combinations([1, 2, 3, 4, 6, 7], n))
-    best = min(cost(sorted([0, 5, *cuts])) for cuts in free)
-    assert cost(find_breakpoints(values, weights, chromosome, penalty)) == pytest.approx(best)
+    parts = [square(7, 0), square(10, 10), square(2, 24), square(8, 0), square(8, 9)]  # the last two a row apart
+    sizes, order = list(map(len, parts)), rng.permutation(sum(map(len, parts)))
+    piece = find_pieces(pitch * np.vstack(parts)[order], np.repeat([0, 0, 0, 1, 1], sizes)[order])
+    np.testing.assert_array_equal(piece, np.repeat([1, 0, 0, 2, 2], sizes)[order])
 
 
-def test_a_noisy_clone_takes_the_trunks_event_and_keeps_its_own():
-    levels = np.array([[0.41, 0.01, -0.02], [0.25, 0.06, -0.6]])
-    called = fuse_levels(levels, np.tile(np.diag([0.02, 0.12]) ** 2, (3, 1, 1)))
-    assert called[0, 0] == called[1, 0] == pytest.approx(0.41, abs=0.01)
-    assert called[:, 1:].tolist() == [[0, 0], [0, pytest.approx(-0.6)]]
+@pytest.mark.parametrize("xy", [None, np.full((200, 2), np.nan)])
+def test_single_cells_are_one_piece_in_each_section(xy):
+    section = np.arange(200) // 100
+    np.testing.assert_array_equal(find_pieces(xy, section), section)
 
 
-@quick
-@given(level=st.floats(0.3, 2), error=st.floats(0.02, 0.1), mass=st.floats(0.3, 30))
-def test_confidence_rises_with_the_level_and_its_precision(level, error, mass):
-    none, vague, sure = rate_confidence(np.array([0, level, level]), np.array([1, 25, 1]) * error**2, np.full(3, mass))
-    assert none < 0.01
-    assert max(none, vague) <= sure <= 1
+@pytest.mark.parametrize(
+    ("symbols", "relatives"),
+    [
+        ("KRT5 KRT6A ERBB2 KRT71 GRB7", [3, 3, 1, 3, 1]),
+        ("Krt5 Krt6a Erbb2 4930402H24Rik 4930403D09Rik", [2, 2, 1, 1, 1]),
+        ("S100A8 S100A9 SPRR2A SPRR3", [2, 2, 2, 2]),
+        ("H2AC6 H2BC4 HFE", [2, 2, 1]),
+    ],
+)
+def test_neighbors_of_one_gene_family_count_as_one_and_an_amplicons_genes_do_not(symbols, relatives):
+    assert count_relatives(pd.Index(symbols.split()), np.zeros(len(relatives))).tolist() == relatives
+
+
+def test_a_family_ends_at_its_chromosome_and_at_a_distance():
+    assert count_relatives(pd.Index(["KRT5", "KRT14"]), np.arange(2)).tolist() == [1, 1]
+    assert count_relatives(pd.Index(["KRT5", *"ABCDEFGIJLMNOPQRSTUV", "KRT14"]), np.zeros(22)).max() == 1
 
 
 @quick
@@ -99,13 +111,6 @@ def test_the_gain_of_a_gene_dense_arm_is_not_taken_for_an_effect_of_density(rng)
     density = (3 * (arm == 2) + rng.normal(size=200))[:, None]
     fit = fit_within_arms(density, rng.uniform(0.5, 2, 200), arm)
     assert (0.2 * density[:, 0] + 0.4 * (arm == 2)) @ fit == pytest.approx(0.2, abs=1e-3)
-
-
-def test_neighbors_outvote_weak_evidence_but_not_strong():
-    nearest = find_nearest(np.mgrid[:9, :9].reshape(2, -1).T, 6)
-    likelihood = np.tile([2.0, 0], (81, 1))
-    likelihood[20], likelihood[60] = [0, 2], [0, 20]
-    assert np.flatnonzero(settle_clones(likelihood, nearest)[0].argmax(1)).tolist() == [60]
 
 
 @quick

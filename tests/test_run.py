@@ -14,6 +14,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from scoiget.errors import InputError
 from scoiget.io.result import read_result
+from scoiget.result import Result
 from scoiget.simulate.design import Design
 from scoiget.simulate.folders import write_patient
 from scoiget.simulate.patient import simulate_patient
@@ -143,4 +144,4 @@ def test_stored_results_of_every_format_still_open(path, tmp_path):
     summary = read_summary(tmp_path)
     assert summary["verdict"] == "tumor"
     assert set(pd.read_csv(tmp_path / "events.tsv", sep="\t")["clone"]) == set(adata.obs["clone"]) - {"normal"}
-    assert adata.obsm["X_cnv"].shape == (adata.n_obs, len(adata.uns["cnv"]["bins"]))
+    assert adata.obsm["X_cnv"].shape == (adata.n_obs, len(Result(adata).bins))
