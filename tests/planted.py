@@ -8,6 +8,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from scoiget.genome.genes import load_genes
+from scoiget.model.copies import to_level, to_log2
 from scoiget.result import Result, record_stage
 from scoiget.simulate.design import Design
 from scoiget.simulate.patient import simulate_patient
@@ -59,10 +60,11 @@ def plant_result(*, names=None, **design):
         return genes.groupby(labels).agg(chromosome=("chromosome", "first"), **spans)
 
     by_segment, by_bin = (log2[:, np.unique(labels, return_index=True)[1]] for labels in (segment, bins))
-    ratios = np.log2(1 + obs[["tumor_fraction"]].to_numpy() * (2**by_bin - 1)[clone.codes]).astype(np.float32)
+    dosage = obs[["tumor_fraction"]].to_numpy() * to_level(2**by_bin, 1)[clone.codes]
+    ratios = to_log2(dosage).astype(np.float32)
     adata.obsm["X_cnv"] = ratios
     result, depth = Result(adata), obs[["total_counts"]].to_numpy()
-    result.ratio = (2**ratios + rng.normal(size=ratios.shape) * np.sqrt(COUNTING_NOISE / depth)).astype(np.float16)
+    result.ratio = (1 + dosage + rng.normal(size=ratios.shape) * np.sqrt(COUNTING_NOISE / depth)).astype(np.float16)
     result.bin_weights = np.ones(ratios.shape[1], np.float32)
     result.latent = (ratios + rng.normal(0, 0.08, ratios.shape)) @ rng.normal(size=(ratios.shape[1], 8))
     result.bins, result.segments = tabulate(bins), tabulate(segment)

@@ -77,6 +77,13 @@ def test_every_named_event_is_a_sure_row_of_that_clone(planted, seed):
             for clone in clones:
                 sure = rows[(rows["clone"] == clone) & (rows["confidence"] >= SURE)]
                 assert any(genes <= set(named.split(",")) for named in sure["cancer_genes"]), (clone, kind, place)
+            for gene in genes:  # the copies beside a gene are its own
+                fewest, most = re.search(rf"{gene}\b.*?\b(\d+)(?:-(\d+))? cop", notes).groups()
+                levels = story.levels[overlap(story.levels, story.index.find(gene).region)]
+                assert levels["copies"][levels["clone"].isin(clones)].between(int(fewest), int(most or fewest)).all()
+            for mine, theirs in re.findall(r"(\d+) cop\w+ versus (\d+)", notes):
+                assert (int(mine) < int(theirs)) == (kind == "loss")
+                assert (rows["clone"] != clones[0]).any()
             if is_own and genes and "versus" not in notes:
                 assert not any(
                     genes & set(named.split(",")) for named in rows["cancer_genes"][rows["clone"] != clones[0]]
@@ -95,6 +102,11 @@ def test_shared_and_own_follow_the_calls(planted):
         ["loss of chr18 (SMAD4; 1 copy)"],
         ["gain of chr21 (3 copies)"],
     ]
+
+
+def test_copies_too_close_to_tell_apart_are_no_clones_own(planted):
+    account = give_account(call(planted, [{"chr13": 13, "chr18": 0}, *[{"chr13": 12, "chr18": 1}] * 3]))
+    assert list(map(str, account.list_own("A"))) == ["loss of chr18 (SMAD4; 0 copies versus 1)"]
 
 
 def test_a_weak_call_in_another_clone_keeps_an_event_from_being_shared_or_own(planted):

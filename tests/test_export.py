@@ -61,7 +61,9 @@ def make_result(*, clones=("A", "B"), verdict="tumor"):
         "segments": SEGMENTS,
         "log2": np.array([[0, -1, 0], [0, -0.9, 0.58]])[: len(clones)],
         "copies": np.array([[2, 1, 2], [2, 1, 3]])[: len(clones)],
-        "clone_table": pd.DataFrame({"clone": pd.Series(clones, dtype=str), "tumor": 1, "stability": 0.9}),
+        "clone_table": pd.DataFrame({"clone": pd.Series(clones, dtype=str), "tumor": 1}).assign(
+            median_copies=2, stability=0.9
+        ),
         "events": events[events["clone"].isin(clones)].reset_index(drop=True),
         "chr_pos": {"chr2": 0, "chr17": 5},
     }

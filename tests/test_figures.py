@@ -9,6 +9,7 @@ from scoiget.errors import InputError
 from scoiget.report import tissue, viewer
 from scoiget.report.layers import list_layers
 from scoiget.report.style import color_labels, shorten_all
+from scoiget.report.words import describe_spill
 from scoiget.result import Result
 from scoiget.stages.evolve import evolve
 from scoiget.stages.export import export
@@ -76,6 +77,14 @@ def test_an_image_that_is_blank_or_misses_the_spots_is_named_and_not_shown(plant
     image = np.random.default_rng(0).integers(contrast, size=(300, 300, 3), dtype=np.uint8)
     Result(adata).images = {"0": {"image": image, "scale": scale}}
     assert tell_story(adata).blank_stains == blank
+
+
+def test_the_page_says_how_strongly_normal_spots_show_the_tumors_pattern(planted):
+    adata, is_tumor = planted.copy(), planted.obs["is_tumor"].to_numpy()
+    assert describe_spill(tell_story(adata)) == ""
+    ratio = Result(adata).ratio
+    ratio[~is_tumor] = 1 + 0.4 * (np.average(ratio[is_tumor], axis=0, weights=adata.obs["total_counts"][is_tumor]) - 1)
+    assert "at 40% of its strength" in describe_spill(tell_story(adata))
 
 
 def test_names_and_colors_stay_distinct():

@@ -37,10 +37,13 @@ def spread(table, column, bins):
     return values
 
 
-def test_planted_differences_are_found_at_their_height(planted):
+@pytest.mark.parametrize("spill", [0, 1])
+def test_planted_differences_are_found_at_their_height(planted, spill):
     result = Result(planted)
     truth = [spread(result.segments.assign(log2=row), "log2", result.bins) for row in result.log2]
     adata = label(planted, planted.obs["clone"].map({"A": "in situ", "B": "invasive", "normal": "stroma"}).astype(str))
+    ratio = result.ratio.astype(float)
+    Result(adata).ratio = ratio + spill * np.outer(1 - adata.obs["tumor_fraction"], ratio.mean(axis=0) - 1)
     groups = Result(compare_groups(adata, "kind")).groups
     found = spread(groups["differences"], "confidence", result.bins)
     assert np.mean(found[truth[0] != truth[1]] >= 0.9) > 0.9

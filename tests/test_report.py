@@ -12,6 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 from scipy import sparse
 
 from scoiget.io.result import read_result, write_result
+from scoiget.model.copies import RESPONSE
 from scoiget.result import Result
 from scoiget.stages.compare import compare
 from scoiget.stages.evolve import evolve
@@ -220,7 +221,7 @@ def test_choosing_an_event_shows_its_genes_and_its_evidence(folder, open_page):
     assert page.text_content("#found details p").split(", ") == event.genes.split(",")
     shown = np.array(page.evaluate("[...state.layers[0].values]"))
     here = (adata.obs["clone"] == "A").to_numpy()
-    diluted = np.log2(1 + adata.obs["tumor_fraction"][here].mean() * (2**event.log2 - 1))
+    diluted = np.log2(1 + adata.obs["tumor_fraction"][here].mean() * (2 ** (RESPONSE * event.log2) - 1))
     assert shown[here].mean() == pytest.approx(diluted, rel=0.2)  # the border is pooled with normal spots
 
 

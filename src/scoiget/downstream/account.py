@@ -12,11 +12,14 @@ import pandas as pd
 
 from scoiget.downstream.events import Finding, Landmarks, rank_findings, spell_copies
 from scoiget.downstream.tree import number_runs
+from scoiget.model.copies import DIPLOID
 from scoiget.result import SURE
 
 N_MAIN_EVENTS = 5
 N_SHARED_NAMED = 4
 MIN_PART = 0.5  # of an event's genes; a smaller overlap may be only the error of a breakpoint
+CLEAR_FOLD = 1.25  # an event's confidence is that of its direction; closer copies than 5 to 4 are not told apart
+UNITS = {"hd_bins": "bins", "hd_cells": "cells", "cells": "cells"}
 VERDICTS = {"tumor": "Tumor", "no_cnv": "No copy-number change detected", "inconclusive": "Inconclusive"}
 
 
@@ -33,6 +36,7 @@ class Account:
     ) -> None:
         self.clones = list(clone_table["clone"])
         self.tumors = {number: list(rows) for number, rows in clone_table.groupby("tumor")["clone"]}
+        self.median_copies = dict(zip(clone_table["tumor"], clone_table["median_copies"], strict=True))
         self.drivers = list(landmarks.drivers.index)
         self.events = [
             landmarks.describe(
@@ -45,6 +49,7 @@ class Account:
             for event in events.itertuples()
         ]
         self._segments, self._copies, self._landmarks = segments, copies, landmarks
+        self.events = list(map(self._add_gene_copies, self.events))
         # Clones x segments: the event that lies there (-1 for none), its direction, and whether it is sure.
         self._event = np.full((len(self.clones), len(segments)), -1)
         for index, event in enumerate(self.events):
@@ -65,20 +70,22 @@ class Account:
         return self._list_parts(clones, np.ones(len(self._segments), bool))
 
     def list_own(self, clone: str) -> list[Finding]:
-        """What no other clone has, even weakly; or, within its tumor, has with as many copies gained or lost."""
+        """What no other clone has, even weakly; or, within its tumor, has with clearly fewer copies gained or lost."""
         row = self.clones.index(clone)
         kin = np.isin(self.clones, next(clones for clones in self.tumors.values() if clone in clones))
-        further = self._sign[row] * (self._copies[row] - self._copies) > 0
-        differs = (self._sign != self._sign[row]) | (further & kin[:, None] & (self._copies >= 0))
-        findings = self._list_parts([clone], np.delete(differs, row, axis=0).all(axis=0))
-        for index, finding in enumerate(findings):
-            here = self._cover(*finding.region)
-            rivals = np.delete(self._copies, row, axis=0)[np.delete(self._sign == self._sign[row], row, axis=0) & here]
-            if len(rivals):
-                findings[index] = replace(
-                    finding, rival_copies=int(rivals.min() if finding.type == "loss" else rivals.max())
-                )
-        return findings
+        own, sign = self._copies[row], self._sign[row]
+        others, alike = np.delete(self._copies, row, axis=0), np.delete(self._sign == sign, row, axis=0)
+        further = np.where(sign > 0, own >= CLEAR_FOLD * others, CLEAR_FOLD * own <= others) & (own != others)
+        differs = ~alike | (further & np.delete(kin, row)[:, None] & (others >= 0))
+        where = differs.all(axis=0)
+        # Where another clone has it too, a finding is one level against one other.
+        rival = sign * np.where(alike, sign * others, -np.inf).max(axis=0, initial=-np.inf).clip(-1e9)
+        rival = np.where(alike.any(axis=0), rival, -1).astype(int)
+        findings = self._list_parts([clone], where & (rival < 0))
+        for mine, theirs in np.unique(np.column_stack([own, rival])[where & (rival >= 0)], axis=0):
+            found = self._list_parts([clone], where & (own == mine) & (rival == theirs))
+            findings += [replace(finding, rival_copies=int(theirs)) for finding in found]
+        return rank_findings(findings)
 
     def list_acquired(self, clones: Sequence[str], changes: pd.DataFrame) -> list[Finding]:
         """Of the changes on a branch of the tree, those that every clone below it surely has."""
@@ -113,7 +120,22 @@ class Account:
                 subject = {1: "The tumor", 2: "Both clones"}.get(len(clones), "All clones")
             listed = spell_findings(shared, N_SHARED_NAMED) or "no sure event"
             sentences.append(f"{subject} {'share' if len(clones) > 1 else 'has'} {listed}.")
+            if self.median_copies[number] > DIPLOID:
+                sentences.append(
+                    f"Gains and losses are counted from the tumor's usual {self.median_copies[number]:.0f} copies."
+                )
         return sentences
+
+    def _add_gene_copies(self, finding: Finding) -> Finding:
+        """An event can hold several levels, and a named gene need not be at the longest."""
+        here = self._cover(*finding.region)
+        if finding.copies[0] < 0 or not finding.named_genes or not here.any():
+            return finding
+        copies = self._copies[[self.clones.index(clone) for clone in finding.clones]][:, here]
+        starts = self._landmarks.drivers.loc[list(finding.named_genes), "start"]
+        columns = np.searchsorted(self._segments["start"].to_numpy()[here], starts, side="right") - 1
+        spans = tuple((int(own.min()), int(own.max())) for own in copies[:, columns].T)
+        return finding if set(spans) == {finding.copies} else replace(finding, gene_copies=spans)
 
     def _cover(self, chromosome: str, start: int, end: int) -> np.ndarray:
         return ((self._segments["chromosome"] == chromosome) & self._segments["start"].between(start, end)).to_numpy()
@@ -144,7 +166,7 @@ class Account:
                 confidence=min(event.confidence for event in events),
                 n_genes=sizes.sum(),
             )
-            findings.append(finding)
+            findings.append(self._add_gene_copies(finding))
         return rank_findings(findings)
 
 
@@ -163,6 +185,12 @@ def describe_ploidy(outcome: dict) -> str:
     others = [f"{ploidy:.1f}" for ploidy in outcome["other_ploidies"]]
     rival = f" A ploidy of {' or '.join(others)} also fits." * bool(others)
     return f"Copies assume a ploidy of {outcome['ploidy']:.1f}, which RNA does not measure.{rival}"
+
+
+def name_unit(platforms: Iterable[str]) -> str:
+    """What the rows of sections of these platforms are called: spots, bins or cells."""
+    units = {UNITS.get(platform, "spots") for platform in platforms}
+    return units.pop() if len(units) == 1 else "spots"
 
 
 def join_words(words: Iterable[str]) -> str:

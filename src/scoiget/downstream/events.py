@@ -38,24 +38,32 @@ class Finding:
     cancer_genes: tuple[str, ...]  # the best known first
     n_classic: int  # how many of them are known to act through copy number
     rival_copies: int = -1  # where it is said to be one clone's own for its copies alone: the nearest of another's
+    gene_copies: tuple[tuple[int, int], ...] = ()  # those of the named genes, if they are not all like the rest of it
 
     @property
     def named_genes(self) -> tuple[str, ...]:
         return self.cancer_genes[: NAMED_GENES if self.n_genes <= FOCAL_GENES else min(NAMED_GENES, self.n_classic)]
 
     def __str__(self) -> str:
-        """`gain of 8q (MYC; 3 copies)`."""
-        copies = spell_copies(*self.copies) + f" versus {self.rival_copies}" * (self.rival_copies >= 0)
-        notes = "; ".join(filter(None, [", ".join(self.named_genes), copies]))
+        """`gain of 8q (MYC; 3 copies)`, or `gain of 8q (MYC at 4 copies; mostly 3 copies)`."""
+        copies = "mostly " * bool(self.gene_copies) + spell_copies(*self.copies)
+        copies += f" versus {self.rival_copies}" * (self.rival_copies >= 0)
+        notes = "; ".join(filter(None, [", ".join(self._spell_genes()), copies]))
         return f"{self.type} of {self.place}" + (f" ({notes})" if notes else "")
 
     def abbreviate(self, room: int) -> str:
         """`+8q (MYC) 3 copies`, with as much as fits in `room` characters."""
         head, copies = SIGNS[self.type] + self.place, spell_copies(*self.copies)
-        genes = [f"({', '.join(self.named_genes[:n])})" * bool(self.named_genes) for n in (2, 1)]
+        copies = "mostly " * bool(self.gene_copies) + copies
+        genes = [f"({', '.join(self._spell_genes()[:n])})" * bool(self.named_genes) for n in (2, 1)]
         forms = [(genes[0], copies), (genes[1], copies), (genes[1],), (copies,)]
         texts = (" ".join(filter(None, [head, *form])) for form in forms)
         return next((text for text in texts if len(text) <= room), head)
+
+    def _spell_genes(self) -> list[str]:
+        if not self.gene_copies:
+            return list(self.named_genes)
+        return [f"{gene} at {spell_copies(*own)}" for gene, own in zip(self.named_genes, self.gene_copies, strict=True)]
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """Copy number of the tumor cells under each of the user's labels, and where two labels differ.
 
-A tile with tumor fraction f has the expected ratio 1 + f d in a bin, where the level d = 2**log2 - 1 is that of its
-tumor cells. A label's levels are the weighted least-squares slopes over its own tiles; no clone's profile enters.
+A tile with tumor fraction f has, in a bin, the expected ratio 1 + f d + (1 - f) s m. The level d is the dosage in its
+tumor cells, less 1. Its other RNA shows, through spill, a share s of m: its section's mean ratio, less 1. A label's
+levels are the weighted least-squares slopes over its own tiles. No clone's profile enters.
 """
 
 from dataclasses import dataclass
@@ -11,15 +12,15 @@ import pandas as pd
 from scipy import sparse, special, stats
 
 from scoiget.downstream.tree import number_runs
+from scoiget.model.copies import to_log2
 
 MIN_FRACTION, MIN_TUMOR_TILES = 0.2, 5  # a label needs this many tiles with this much tumor to have a profile
-LOWEST_LEVEL = -0.9
+MIN_FRACTION_SD = 0.1  # spill can be measured only where the tumor fraction varies
 PROGRAM_ERROR = 0.04  # expression programs shift a long stretch of a region's ratio by this, however deep the counts
 FRACTION_ERROR = 0.15  # relative; a wrong tumor fraction scales all of a label's changes
-TYPICAL_DIFFERENCE, PRIOR = 0.5, 0.1  # one copy in a diploid genome; the share of segments expected to differ
+TYPICAL_DIFFERENCE, PRIOR = 0.4, 0.1  # one copy in a diploid tumor; the share of segments expected to differ
 NEW_BREAK, KNOWN_BREAK = 9.0, 2.0  # nats, for a breakpoint that no clone or centromere has, and for one that does
 MIN_CONFIDENCE = 0.5  # less likely differences are not listed
-CHUNK_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -39,26 +40,38 @@ class Grid:
     is_break: np.ndarray
 
 
-def measure_profiles(
-    ratio: np.ndarray, fraction: np.ndarray, depth: sparse.csr_matrix, weights: np.ndarray
-) -> dict[int, Profile]:
+@dataclass(frozen=True)
+class Tiles:
+    """`ratio` is tiles x bins, and the others have a value for each tile."""
+
+    ratio: np.ndarray
+    fraction: np.ndarray
+    counts: np.ndarray
+    section: np.ndarray
+
+
+def measure_profiles(tiles: Tiles, depth: sparse.csr_matrix, weights: np.ndarray) -> dict[int, Profile]:
     """The profile of each row of `depth` (labels x tiles, in counts) that holds enough tumor.
 
-    d = sum(depth f (ratio - 1)) / sum(depth f**2). Counts fix no absolute level, so each profile is then shifted to
-    agree, in the median bin, with that of all labels together.
+    d = sum(depth f (ratio - 1 - (1 - f) s m)) / sum(depth f**2). Counts fix no absolute level, so each
+    profile is then shifted to agree, in the median bin, with that of all labels together.
     """
-    rows = np.flatnonzero((depth > 0) @ (fraction >= MIN_FRACTION).astype(int) >= MIN_TUMOR_TILES)
+    rows = np.flatnonzero((depth > 0) @ (tiles.fraction >= MIN_FRACTION).astype(int) >= MIN_TUMOR_TILES)
     if not len(rows):
         return {}
-    pull = sparse.csc_matrix(depth[rows].multiply(fraction))
-    sums = np.zeros((len(rows), ratio.shape[1]))
-    for first in range(0, len(ratio), CHUNK_ROWS):
-        sums += pull[:, first : first + CHUNK_ROWS] @ (ratio[first : first + CHUNK_ROWS].astype(np.float32) - 1)
-    information = pull @ fraction
+    sums, fraction = np.zeros((len(rows), len(weights))), tiles.fraction
+    for section in np.unique(tiles.section):
+        here = tiles.section == section
+        change = tiles.ratio[here].astype(np.float32) - 1
+        mean = np.average(change, axis=0, weights=tiles.counts[here])
+        spill = _measure_spill(change @ (mean * weights), tiles.fraction[here], tiles.counts[here])
+        change -= np.outer((1 - fraction[here]) * spill, mean)
+        sums += depth[rows][:, here].multiply(fraction[here]) @ change
+    information = depth[rows] @ fraction**2
     levels = sums / information[:, None]
     apart = levels - sums.sum(axis=0) / information.sum()
     levels -= np.quantile(apart, 0.5, axis=1, weights=weights, method="inverted_cdf")[:, None]
-    typical = information / (pull @ np.ones(len(fraction)))
+    typical = information / (depth[rows] @ fraction)
     return {int(row): Profile(own, purity) for row, own, purity in zip(rows, levels, typical, strict=True)}
 
 
@@ -66,7 +79,7 @@ def segment_profile(profile: Profile, grid: Grid) -> pd.DataFrame:
     """A label's segments, with their `log2`."""
     precision = _measure_precision(profile.levels, grid)
     table = _pool(grid, _partition(profile.levels, precision, grid), precision, level=profile.levels)
-    return table.assign(log2=to_log2(table["level"]))
+    return table.assign(log2=to_log2(table["level"].to_numpy()))
 
 
 def compare_profiles(first: Profile, second: Profile, grid: Grid) -> pd.DataFrame:
@@ -86,7 +99,8 @@ def compare_profiles(first: Profile, second: Profile, grid: Grid) -> pd.DataFram
         + FRACTION_ERROR**2 * np.maximum(table["first"] * table["second"], 0)
     )
     freedom = 2 + table["n_genes"] / 10
-    log_odds = stats.t.logpdf(difference, 3, scale=np.sqrt(variance + TYPICAL_DIFFERENCE**2))
+    typical = np.maximum(TYPICAL_DIFFERENCE, table[list(levels)].max(axis=1) / 2)  # an amplicon changes by many copies
+    log_odds = stats.t.logpdf(difference, 3, scale=np.sqrt(variance + typical**2))
     log_odds -= stats.t.logpdf(difference, freedom, scale=np.sqrt(variance))
     confidence = special.expit(log_odds + special.logit(PRIOR))
 
@@ -95,12 +109,17 @@ def compare_profiles(first: Profile, second: Profile, grid: Grid) -> pd.DataFram
     joined = number_runs(table["chromosome"], side.to_numpy())
     longest = table["n_genes"].groupby(joined).idxmax().to_numpy()
     table = _pool(grid, joined[runs], precision, **levels).assign(confidence=confidence[longest])
-    table = table.assign(log2=to_log2(table["first"]), log2_versus=to_log2(table["second"]))
+    table = table.assign(log2=to_log2(table["first"].to_numpy()), log2_versus=to_log2(table["second"].to_numpy()))
     return table[table["confidence"] >= MIN_CONFIDENCE]
 
 
-def to_log2(levels: np.ndarray | pd.Series) -> np.ndarray:
-    return np.log2(1 + np.maximum(np.asarray(levels), LOWEST_LEVEL))
+def _measure_spill(strength: np.ndarray, fraction: np.ndarray, counts: np.ndarray) -> float:
+    """s: how strongly a tile with no tumor would show the section's pattern, against the average tile."""
+    (variance, covariance), _ = np.cov(fraction, strength, aweights=counts, ddof=0)
+    usual = np.average(strength, weights=counts)
+    if variance < MIN_FRACTION_SD**2 or usual <= 0:
+        return 0.0
+    return float(np.clip(1 - covariance / variance * np.average(fraction, weights=counts) / usual, 0, 1))
 
 
 def _measure_precision(values: np.ndarray, grid: Grid) -> np.ndarray:

@@ -176,7 +176,7 @@ def _list_changes(
 ) -> pd.DataFrame:
     """The runs of segments that change in one way along a branch, with the copies of each run's longest segment."""
     table = profiles.segments.assign(log2=profiles.log2_raw[below].mean(axis=0)).astype({"chromosome": str})
-    median = int(np.nan_to_num(profiles.median_copies[0], nan=-1))
+    median = np.where((profiles.copies >= 0).all(axis=0), np.nan_to_num(profiles.median_copies[0]), -1).astype(int)
     for end, level in {"from": before, "to": after}.items():
         bearer = (levels == level).argmax(axis=0), np.arange(len(level))  # a clone that is at this level
         table[f"{end}_state"] = np.where(level == 0, 0, profiles.state[bearer])

@@ -54,6 +54,14 @@ class Evidence:
         means = self.ratio.astype(np.float32) @ (weights / weights.sum(axis=0))
         return _to_log2(self._pool(np.indices(self.nearest.shape)[0].ravel(), self.nearest.ravel()) @ means)
 
+    def compare_strength(self, these: np.ndarray, those: np.ndarray) -> float:
+        """How strongly `these` spots show the pattern of `those`: the slope of one mean ratio on the other."""
+        first, second = (
+            np.average(self.ratio.astype(np.float32), axis=0, weights=self.depth * self.average(spots)) - 1
+            for spots in (these, those)
+        )
+        return float(first @ (second * self.weights) / (second @ (second * self.weights)))
+
     def smooth_rows(self, tiles: np.ndarray, limit: int) -> np.ndarray:
         """Up to `limit` rows x bins: the log2 ratio of consecutive runs of `tiles`, smoothed along each chromosome."""
         n_rows = int(np.clip(self.depth[tiles].sum() // ROW_COUNTS, 1, min(limit, len(tiles))))

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from functools import partial
 
-from scoiget.downstream.account import N_MAIN_EVENTS
 from scoiget.downstream.events import Finding, rank_findings
 from scoiget.downstream.markers import MAX_FDR
 from scoiget.io.output import name_files
@@ -80,18 +79,17 @@ def _choose_events(story: Story) -> list[Finding]:
     account = story.account
     shared = rank_findings(event for clones in account.tumors.values() for event in account.list_shared(clones))
     own = [event for clone in story.clones for event in account.list_own(clone)[:1]] if len(story.clones) > 1 else []
-    main = [event for clone in story.clones for event in account.list_sure(clone)[:N_MAIN_EVENTS]]
     chosen: dict[str, Finding] = {}
-    for event in [*shared[: max(2, MAX_EVENT_MAPS - len(own))], *own, *main]:
+    for event in [*shared[: max(2, MAX_EVENT_MAPS - len(own))], *own, *shared]:
         chosen.setdefault(event.place, event)
     return list(chosen.values())[:MAX_EVENT_MAPS]
 
 
 def _plot_events(story: Story) -> Plate:
-    regions = {
-        f"{event.type} of {event.place}, as in {', '.join(event.clones)}": event.region
-        for event in _choose_events(story)
-    }
+    regions = {}
+    for event in _choose_events(story):
+        whose = "all clones" if len(event.clones) == len(story.clones) else ", ".join(event.clones)
+        regions[f"{event.type} of {event.place}" + f", as in {whose}" * (len(story.clones) > 1)] = event.region
     return plot_mosaic(story, show_regions(story, regions), cells=3 if len(story.panels) == 1 else 2)
 
 

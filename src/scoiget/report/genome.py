@@ -25,6 +25,7 @@ from scoiget.report.style import (
     shorten_all,
     styled,
 )
+from scoiget.report.words import name_baseline
 from scoiget.result import SURE
 
 LEFT = 1.05  # inches; the figures share it, so that their chromosomes line up
@@ -49,7 +50,7 @@ def plot_heatmap(story: Story, evidence: Evidence) -> Plate:
     plate, top = Plate(heights.sum() + 0.06 * len(sizes) + 0.85), 0.1
     columns = story.axis.index(evidence.bins)[np.linspace(0, story.axis.size - 1, COLUMNS).astype(int)]
     fractions = evidence.average(np.nan_to_num(story.spots["tumor_fraction"].to_numpy(float)))
-    order = np.lexsort((-fractions, evidence.average(evidence.section).round()))
+    order = np.lexsort((evidence.average(story.spots["domain"].cat.codes.to_numpy()).round(), -fractions, evidence.average(evidence.section).round()))
     for owner, (group, height) in zip(np.unique(owners), heights.items(), strict=True):
         values = evidence.smooth_rows(order[owners[order] == owner], MAX_ROWS)
         pixels = RATIO_COLORS(values / (2 * LIMIT_LOG2) + 0.5, bytes=True)[:, columns, :3]
@@ -60,7 +61,7 @@ def plot_heatmap(story: Story, evidence: Evidence) -> Plate:
         story.axis.draw(axes, labels=group == heights.index[-1], color="#aab2bd")
         _label_clone(plate, axes, story, group, f"{sizes[group]:,} {story.unit}")
         top += height + 0.06
-    title = "Called log2 ratio" if evidence.is_called else "log2 ratio of the counts to the baseline"
+    title = "Called log2 ratio" if evidence.is_called else f"log2 ratio of the counts to {name_baseline(story)}"
     plate.add_scale(LEFT, top + 0.22, RATIO_COLORS, (-LIMIT_LOG2, LIMIT_LOG2), title)
     return plate
 
@@ -92,7 +93,7 @@ def plot_groups(story: Story, evidence: Evidence) -> Plate:
         own = segments[segments["group"] == row.group]
         axes = plate.place(LEFT, 0.25 + index * ROW, ACROSS, ROW - 0.45)
         _draw_profile(axes, story, evidence.bins, story.groups["bin_log2"][index], own, to_rgba_array(INK))
-        axes.set_title(title, pad=3, weight="bold")
+        axes.set_title(title, pad=5, weight="bold")
         _label_row(axes, colors[row.group], "", f"{row.n_spots:,} {story.unit}")
         sure = differences[
             differences[["group", "versus"]].eq(row.group).any(axis=1) & (differences["confidence"] >= SURE)

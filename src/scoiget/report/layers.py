@@ -66,8 +66,8 @@ def list_layers(story: Story) -> dict[str, Layer]:
 
 
 def list_annotations(story: Story) -> list[str]:
-    """The user's columns that get a map. That of `--groups` is the first."""
-    names = [name for name in story.record["annotations"] if story.spots[name].notna().any()]
+    """The user's columns that tell some spots from others. That of `--groups` is the first."""
+    names = [name for name in story.record["annotations"] if story.spots[name].nunique(dropna=False) > 1]
     return sorted(names, key=lambda name: name != story.groups.get("column"))[:MAX_ANNOTATIONS]
 
 
@@ -89,7 +89,7 @@ def show_regions(story: Story, regions: dict[str, Region]) -> dict[str, Layer]:
     for name, log2 in zip(members, evidence.map_regions(np.column_stack(list(members.values()))).T, strict=True):
         genes = evidence.bins["n_genes"][members[name]].sum()
         title = f"{name}: {'called ' * evidence.is_called}log2 ratio of {genes:,} genes"
-        limit = max(1, round(float(np.quantile(np.abs(log2), 0.98))))  # else spill from an amplicon saturates all
+        limit = max(1, round(float(np.quantile(log2, 0.98))))  # else spill from an amplicon saturates all
         layers[name] = Layer(title, log2[evidence.tile], scale=RATIO_COLORS, limits=(-limit, limit))
     return layers
 

@@ -40,7 +40,7 @@ def plot_map(story: Story, layer: Layer) -> Plate:
 
 @styled
 def plot_embedding(story: Story, layer: Layer) -> Plate:
-    """The network's embedding in two dimensions."""
+    """The embedding in two dimensions."""
     return _plot_panels([lay_out_embedding(story.embedding)], layer, width=4.6)[0]
 
 

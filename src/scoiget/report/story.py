@@ -7,15 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from scoiget.downstream.account import Account
+from scoiget.downstream.account import Account, name_unit
 from scoiget.downstream.lookup import Index
 from scoiget.report.axis import GenomeAxis
 from scoiget.report.evidence import Evidence
 from scoiget.report.style import OTHER_COLORS, color_clones
 from scoiget.report.tissue import Panel, lay_out_sections
 from scoiget.result import SURE
-
-UNITS = {"hd_bins": "bins", "hd_cells": "cells", "cells": "cells"}
 
 
 @dataclass(frozen=True)
@@ -58,9 +56,7 @@ class Story:
 
     @property
     def unit(self) -> str:
-        """What a row is called: spots, bins or cells."""
-        units = {UNITS.get(platform, "spots") for platform in self.sections["platform"]}
-        return units.pop() if len(units) == 1 else "spots"
+        return name_unit(self.sections["platform"])
 
     @cached_property
     def is_uncertain(self) -> np.ndarray:

@@ -18,6 +18,7 @@ from scoiget.report.maps import NORMAL_OPACITY, count_columns
 from scoiget.report.story import Story
 from scoiget.report.style import EVENT_COLORS, RATIO_COLORS, name_group
 from scoiget.report.tissue import Panel, lay_out_embedding
+from scoiget.report.words import describe_neutral, describe_spill, name_baseline
 from scoiget.result import SURE, to_plain
 
 FRAME = 2**16 - 1  # a spot's place is sent as a 16-bit share of its panel
@@ -57,6 +58,7 @@ def pack_viewer(story: Story, layers: dict[str, Layer], boxes: dict[str, list]) 
         "unit": story.unit,
         "verdict": story.verdict,
         "sure": SURE,
+        "neutral": describe_neutral(story),
         "groups": [
             {"key": group, "name": name_group(group), "color": color, "spots": story.counts[group].to_numpy()}
             for group, color in story.colors.items()
@@ -137,6 +139,8 @@ def _describe_evidence(story: Story, evidence: Evidence, rows: np.ndarray, parce
         "step": LOG2_STEP,
         "rows": parcels.add_array(row, "Uint32"),
         "colors": [to_hex(color) for color in RATIO_COLORS(np.linspace(0, 1, STEPS + 1))],
+        "baseline": name_baseline(story),
+        "spill": describe_spill(story),
         "isCalled": evidence.is_called,
     }
 

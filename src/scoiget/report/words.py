@@ -17,6 +17,7 @@ STABLE_CLONE = 0.7
 SMALL_CLONE = 30  # spots
 MANY_UNCLEAR = 0.1  # of the spots
 PRESENT_SHARE = 0.01  # of a section's spots, for a clone to count as found there
+VISIBLE_SPILL = 0.2
 MAX_DIFFERENCES_NAMED = 6
 
 
@@ -80,6 +81,34 @@ def describe_limit(story: Story) -> str:
     cells = 2 * (2**limit - 1)
     meaning = f"one extra copy in {cells:.0%} of the cells" if cells <= 1 else "more than one extra copy in every cell"
     return f"The smallest change of a whole arm that could have been seen is a log2 ratio of {limit:.2f}: {meaning}."
+
+
+def name_baseline(story: Story) -> str:
+    """What the evidence is a ratio to. Without a tumor, no section is corrected for one."""
+    return "the baseline" if story.clones else "their section's mean"
+
+
+def describe_neutral(story: Story) -> str:
+    """The copies from which gains and losses are counted, where they are known."""
+    table = story.clone_table.dropna(subset="median_copies")
+    levels = [
+        f"{copies:.0f} copies" + f" in clone {join_words(clones)}" * (len(clones) < len(table))
+        for copies, clones in table.groupby("median_copies")["clone"]
+    ]
+    return f"Neutral is {'; '.join(levels)}." if levels else ""
+
+
+def describe_spill(story: Story) -> str:
+    """Why normal spots have the tumor's colors in the heatmap and the maps, if they do."""
+    normal, tumor = (story.spots["clone"] == "normal").to_numpy(), story.spots["is_tumor"].to_numpy()
+    if story.evidence is None or story.evidence.is_called or not (normal.any() and tumor.any()):
+        return ""
+    if (strength := story.evidence.compare_strength(normal, tumor)) < VISIBLE_SPILL:
+        return ""
+    return (
+        f"The {story.unit} called normal show the tumor's pattern at {strength:.0%} of its strength. That was taken "
+        "for RNA that spread from the tumor; sparse tumor cells, or a bias of the baseline, would look the same."
+    )
 
 
 def describe_clones(story: Story) -> list[dict[str, Any]]:

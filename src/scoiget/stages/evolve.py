@@ -11,8 +11,7 @@ from scipy import sparse
 from scoiget import options
 from scoiget.downstream.neighborhood import connect_groups, embed_graph, link_neighbors, sample_points, span_groups
 from scoiget.downstream.tree import EVENT_COLUMNS, NODE_COLUMNS, ROOT, Profiles, build_tree
-from scoiget.result import record_stage, require_stage
-from scoiget.stages.tables import open_result
+from scoiget.result import Result, record_stage, require_stage
 
 logger = logging.getLogger(__name__)
 
@@ -22,11 +21,11 @@ MIN_POINTS = 20  # fewer have no neighborhoods to speak of
 def evolve(
     adata: AnnData, *, bootstraps: int = options.BOOTSTRAPS.default, seed: int = options.SEED.default
 ) -> AnnData:
-    """Add `uns["tree"]` (`nodes`, `events`) and, where the network ran, `uns["paga"]` and `uns["embedding"]`."""
+    """Add `uns["tree"]` (`nodes`, `events`) and, where there are enough spots, `uns["paga"]` and `uns["embedding"]`."""
     started = time.perf_counter()
     options.check_options(bootstraps=bootstraps, seed=seed)
     require_stage(adata, "call")
-    result = open_result(adata)
+    result = Result(adata)
     logger.info("Building the tree of %d clone(s)", len(result.clones))
     nodes, events = pd.DataFrame(columns=NODE_COLUMNS), pd.DataFrame(columns=EVENT_COLUMNS)
     if len(result.clones):

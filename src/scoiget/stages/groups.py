@@ -13,6 +13,7 @@ from scipy import sparse
 from scoiget.errors import InputError
 from scoiget.genome.cytobands import find_arms
 from scoiget.io.tsv import write_table
+from scoiget.model.copies import to_log2
 from scoiget.result import Result, record_stage, require_stage
 from scoiget.stages.labels import find_labels, name_column, to_text
 from scoiget.stages.tables import SEG_COLUMNS, annotate_events
@@ -38,7 +39,7 @@ def check_groups(adata: AnnData, column: str | None) -> None:
 def compare_groups(adata: AnnData, column: str) -> AnnData:
     """Add `uns["groups"]`: the `column`, the tables `clones`, `segments` and `differences`, and `bin_log2`."""
     # Imported late, since scipy.stats is slow to load.
-    from scoiget.downstream.groups import Grid, compare_profiles, measure_profiles, segment_profile, to_log2
+    from scoiget.downstream.groups import Grid, Tiles, compare_profiles, measure_profiles, segment_profile
 
     started = time.perf_counter()
     require_stage(adata, "call")
@@ -48,7 +49,8 @@ def compare_groups(adata: AnnData, column: str) -> AnnData:
     segments, differences, bin_log2, profiled = [], [], [], []
     if result.ratio is not None and len(result.clones):
         grid = Grid(result.bins, np.maximum(result.bin_weights, 1e-3).astype(float), _find_breaks(result))
-        profiles = measure_profiles(result.ratio, *_pool_tiles(adata.obs, labels), grid.weights)
+        *by_tile, depth = _pool_tiles(adata.obs, labels)
+        profiles = measure_profiles(Tiles(result.ratio, *by_tile), depth, grid.weights)
         for row, profile in profiles.items():
             profiled.append(names[row])
             bin_log2.append(to_log2(profile.levels))
@@ -98,8 +100,8 @@ def _find_breaks(result: Result) -> np.ndarray:
     return begins | (arms != np.roll(arms, 1))
 
 
-def _pool_tiles(obs: pd.DataFrame, labels: pd.Series) -> tuple[np.ndarray, sparse.csr_matrix]:
-    """Each tile's tumor fraction, and labels x tiles: the counts that the label has there.
+def _pool_tiles(obs: pd.DataFrame, labels: pd.Series) -> tuple[np.ndarray, np.ndarray, np.ndarray, sparse.csr_matrix]:
+    """Each tile's tumor fraction, counts and section; and labels x tiles: the counts that the label has there.
 
     A tile that straddles two labels would blend them, so it goes to the one with most of its counts, or to none.
     """
@@ -109,7 +111,7 @@ def _pool_tiles(obs: pd.DataFrame, labels: pd.Series) -> tuple[np.ndarray, spars
     has = codes >= 0
     depth = sparse.csr_matrix((counts[has], (codes[has], tile[has])), (len(labels.cat.categories), len(totals)))
     depth.data *= depth.data > totals[depth.indices] / 2
-    return fraction, depth
+    return fraction, totals, obs["sample"].cat.codes.groupby(tile).first().to_numpy(), depth
 
 
 def _count_clones(obs: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from scoiget.errors import InputError
 from scoiget.genome.cytobands import load_cytobands
 from scoiget.genome.genes import DATA, SPECIES
 from scoiget.result import Result, require_stage
-from scoiget.stages.tables import list_known_genes, open_result
+from scoiget.stages.tables import list_known_genes
 
 EXAMPLES = "a gene such as MYC, bands such as 8q or 17q12, or positions such as chr8:120-130Mb"
 
@@ -28,7 +28,7 @@ def look_up(adata: AnnData, query: str) -> pd.DataFrame:
 
 def tabulate_levels(adata: AnnData) -> pd.DataFrame:
     """Every clone's stretches of one level, neutral ones too."""
-    result = open_result(adata)
+    result = Result(adata)
     return list_levels(list(result.clones), result.segments, result.events, copies=result.copies, log2=result.log2)
 
 

@@ -67,7 +67,7 @@ def plot(adata: AnnData, name: str) -> Figure:
 
 def tell_story(adata: AnnData) -> Story:
     """Gather what the report shows. What a stage that has not run would add is left empty."""
-    result, empty = tables.open_result(adata), pd.DataFrame()
+    result, empty = Result(adata), pd.DataFrame()
     genes = tables.find_landmarks(adata).genes
     unassessed = tables.list_known_genes(adata)["chromosome"].drop_duplicates()
     unassessed = unassessed[~unassessed.isin([*genes["chromosome"].unique(), "chrY", "chrM"])]

@@ -10,8 +10,17 @@ import pandas as pd
 from anndata import AnnData
 
 from scoiget import __version__
-from scoiget.downstream.account import N_MAIN_EVENTS, VERDICTS, Account, count, describe_ploidy, spell_findings
+from scoiget.downstream.account import (
+    N_MAIN_EVENTS,
+    VERDICTS,
+    Account,
+    count,
+    describe_ploidy,
+    name_unit,
+    spell_findings,
+)
 from scoiget.io.output import SUMMARY, PathLike, name_files
+from scoiget.model.copies import DIPLOID
 from scoiget.result import SOURCES, SURE, Result, to_plain
 from scoiget.stages.tables import give_account
 
@@ -85,16 +94,18 @@ def summarize_for_multiqc(summary: dict[str, Any]) -> dict[str, Any]:
 def describe_result(adata: AnnData, outdir: PathLike, *, report: bool) -> str:
     """The few lines that close a run."""
     account, result = give_account(adata), Result(adata)
+    unit = name_unit(result.sections["platform"])
     lines = [f"{VERDICTS[result.verdict]}. {result.outcome['reason']}"]
     if account.clones:
         share = adata.obs["is_tumor"].mean()
-        lines.append(f"{share:.0%} of {adata.n_obs:,} spots are tumor. Baseline: {result.outcome['baseline']}.")
+        lines.append(f"{share:.0%} of {adata.n_obs:,} {unit} hold tumor. Baseline: {result.outcome['baseline']}.")
         lines.append(describe_ploidy(result.outcome))
     sizes = adata.obs["clone"].value_counts()
     for clone, tumor in result.clone_table[["clone", "tumor"]].head(N_CLONES_SHOWN).itertuples(index=False):
         events = spell_findings(account.list_sure(clone), N_MAIN_EVENTS) or "no sure event"
         origin = f" of tumor {tumor}" * (len(account.tumors) > 1)
-        lines.append(f"  Clone {clone}{origin}, {count(sizes[clone], 'spot')}: {events}")
+        origin += f" (neutral is {account.median_copies[tumor]:.0f} copies)" * (account.median_copies[tumor] > DIPLOID)
+        lines.append(f"  Clone {clone}{origin}, {count(sizes[clone], unit[:-1])}: {events}")
     if len(account.clones) > N_CLONES_SHOWN:
         lines.append(f"  Smaller clones: {len(account.clones) - N_CLONES_SHOWN}")
     if len(result.record["warnings"]):

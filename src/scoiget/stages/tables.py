@@ -9,7 +9,7 @@ from scoiget.downstream.events import Landmarks
 from scoiget.downstream.tree import name_steps
 from scoiget.genome.cytobands import load_cytobands
 from scoiget.genome.genes import SPECIES, load_drivers, load_genes
-from scoiget.result import CALL_COLUMNS, Result, _upgrade_from_1
+from scoiget.result import CALL_COLUMNS, Result
 
 EVENT_COLUMNS = [
     *("clone", "chromosome", "start", "end", "cytoband", "type", "log2", "copies", "confidence", "n_genes"),
@@ -21,16 +21,6 @@ BRANCH_COLUMNS = [
 ]
 SEG_COLUMNS = ["ID", "chrom", "loc.start", "loc.end", "num.mark", "seg.mean"]
 MIN_ARM_GENES = 10  # fewer assessed genes, as on the short arm of 21, don't speak for an arm
-
-
-def open_result(adata: AnnData) -> Result:
-    """The called result. Where the calls lack whole copies, they are unknown."""
-    result = Result(adata)
-    if result.clone_table is None:
-        stages = result.record["stages"]
-        _upgrade_from_1(result)
-        result.record["stages"] = stages
-    return result
 
 
 def tabulate_spots(adata: AnnData) -> pd.DataFrame:
@@ -52,7 +42,7 @@ def tabulate_segments(adata: AnnData) -> pd.DataFrame:
 
 def tabulate_events(adata: AnnData) -> pd.DataFrame:
     """A row per clone and event, with its cytobands, its assessed genes and the cancer genes that it could act on."""
-    events = annotate_events(adata, open_result(adata).events)
+    events = annotate_events(adata, Result(adata).events)
     return events.assign(copies=_blank_unknown(events["copies"]))[EVENT_COLUMNS]
 
 
@@ -77,7 +67,7 @@ def list_steps(adata: AnnData) -> pd.DataFrame:
 
 def give_account(adata: AnnData) -> Account:
     """The findings, as every text gives them."""
-    result = open_result(adata)
+    result = Result(adata)
     return Account(result.events, result.clone_table, result.segments, result.copies, find_landmarks(adata))
 
 

@@ -56,7 +56,7 @@ async function buildRegionLayer(place) {
     for (let row = 0; row < ratios.length; row++) ratios[row] += (2 ** (step * log2[first + row]) * column.weight) / total;
   }
   const means = ratios.map(Math.log2);
-  const limit = Math.max(1, Math.round(means.map(Math.abs).sort()[Math.floor(0.98 * (means.length - 1))]));
+  const limit = Math.max(1, Math.round(means.slice().sort()[Math.floor(0.98 * (means.length - 1))]));
   const name = `${place.name}: ${isCalled ? "called " : ""}log2 ratio of ${sum(touched, (column) => column.n_genes).toLocaleString("en")} genes`;
   const values = new Float32Array(rows.length).map((_, spot) => means[rows[spot]]);
   return { name, place: place.name, isRegion: true, labels: [], colors, limits: [-limit, limit], values };
@@ -127,9 +127,10 @@ async function lookUp(query, title) {
     else if (DATA.verdict === "no_cnv" && (place.isGene ? !place.reason : layer)) say("No copy-number change was detected, here or elsewhere.");
     else if (DATA.verdict !== "inconclusive") say("No segment covers it, so it has no call. That is not the same as unchanged.");
     else if (!place.reason) say("The run was inconclusive, so nothing was assessed.");
+    if (levels.length && DATA.neutral) say(DATA.neutral);
     if (levels.length && DATA.sections.length > 1) addSections(box, levels, place);
     if (!place.isGene && DATA.verdict !== "inconclusive") addGenes(box, index, place);
-    if (layer && !DATA.evidence.isCalled) say(`The map shows the counts there against the baseline, ${DATA.panels[0].unit ? "pooled with six neighbors, " : ""}with no call in them.`);
+    if (layer && !DATA.evidence.isCalled) say(`The map shows the counts there against ${DATA.evidence.baseline}, ${DATA.panels[0].unit ? "pooled with six neighbors, " : ""}with no call in them.`);
   } else {
     say("No such gene or region was found. Try a gene such as MYC, bands such as 8q or 17q12, or positions such as chr8:120-130Mb.");
   }

@@ -222,8 +222,10 @@ async function setUpMaps() {
   for (const panel of DATA.panels) panes.push(new Pane(grid, panel, 0), new Pane(grid, panel, 1));
   const thinned = DATA.isThinned ? ` There are too many ${DATA.unit} to show each, so an even sample is drawn.` : "";
   const help = `Point at or tap a ${DATA.unit.slice(0, -1)} for its values. Pinch, or click and scroll, to zoom; drag to pan. Keys: + − and arrows, and Enter for the values in the middle.`;
-  make("p", viewer, { className: "caption", textContent: help + thinned });
+  const caption = make("p", viewer, { className: "caption" });
   listeners.push(() => {
+    const spill = state.layers.some((layer) => layer?.isRegion) ? DATA.evidence.spill : "";
+    caption.textContent = `${spill} ${help}${thinned}`;
     legends.forEach((legend, side) => fillLegend(legend, state.layers[side]));
     grid.style.setProperty("--columns", state.layers[1] ? 2 : state.section < 0 ? DATA.columns : 1);
     panes.forEach((pane) => pane.refresh());
