@@ -50,7 +50,13 @@ def plot_heatmap(story: Story, evidence: Evidence) -> Plate:
     plate, top = Plate(heights.sum() + 0.06 * len(sizes) + 0.85), 0.1
     columns = story.axis.index(evidence.bins)[np.linspace(0, story.axis.size - 1, COLUMNS).astype(int)]
     fractions = evidence.average(np.nan_to_num(story.spots["tumor_fraction"].to_numpy(float)))
-    order = np.lexsort((evidence.average(story.spots["domain"].cat.codes.to_numpy()).round(), -fractions, evidence.average(evidence.section).round()))
+    order = np.lexsort(
+        (
+            evidence.average(story.spots["domain"].cat.codes.to_numpy()).round(),
+            -fractions,
+            evidence.average(evidence.section).round(),
+        )
+    )
     for owner, (group, height) in zip(np.unique(owners), heights.items(), strict=True):
         values = evidence.smooth_rows(order[owners[order] == owner], MAX_ROWS)
         pixels = RATIO_COLORS(values / (2 * LIMIT_LOG2) + 0.5, bytes=True)[:, columns, :3]

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.patheffects import withStroke
+from scipy.spatial import KDTree
 
 from scoiget.report.layers import Layer
 from scoiget.report.story import Story
@@ -156,11 +157,12 @@ def _draw_outlines(axes: Axes, story: Story, panel: Panel, *, color: str | None 
 
 
 def _write_numbers(axes: Axes, panel: Panel, layer: Layer) -> None:
-    """Each label on the one of its spots that is nearest to their middle."""
+    """Each label where its spots lie densest."""
     codes, labels = layer.codes[panel.rows], list(layer.labels)
     for code in np.unique(codes[codes >= 0]):
         points = panel.xy[codes == code]
-        x, y = points[np.abs(points - np.median(points, axis=0)).sum(axis=1).argmin()]
+        points = points[:: len(points) // 500 + 1]
+        x, y = points[KDTree(points).query(points, [len(points) // 4 + 1])[0].argmin()]
         axes.text(x, y, labels[code], ha="center", va="center", size=7.5, path_effects=HALO)
 
 
