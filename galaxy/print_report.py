@@ -52,7 +52,10 @@ def list_blocks(folder: Path) -> Iterator[Block]:
         if len(tumor["clones"]) > 1:
             yield f"Shared by clones {', '.join(tumor['clones'])}", ", ".join(tumor["shared_events"]) or "No sure event"
     for clone in summary["clones"]:
-        lists = {"Main events": clone["main_events"] or ["none is sure"], "Of its own": clone["own_events"]}
+        lists = {
+            "Main events": clone["main_events"] or ["none is sure"],
+            "Of its own": clone["own_events"] if summary["n_clones"] > 1 else [],
+        }
         text = "\n".join(f"{name}: {', '.join(events)}." for name, events in lists.items() if events)
         yield f"Clone {clone['name']}: {count(clone['n_spots'], 'spot')}", text
     form = "{sample}: {words}. {n_spots:,} spots, median {median_counts:,.0f} counts."

@@ -27,7 +27,7 @@
     <inputs>
         <!-- Optional, so that Galaxy does not preselect the newest dataset, which may be an earlier result. -->
         <param name="inputs" type="data" format="@SECTION_FORMATS@" multiple="true" optional="true" label="Sections of one patient"
-            help="Space Ranger's outs folder as a tar.gz or zip file, or an h5ad file: then this is all that is needed. An .h5 matrix or a table of counts needs its positions too. Choose one, several or a collection."/>
+            help="Always needed. Space Ranger's outs folder as a tar.gz or zip file, or an h5ad file: then this is all that is needed. An .h5 matrix or a table of counts needs its positions too. Choose one, several or a collection."/>
         <expand macro="section_files"/>
         <expand macro="groups"/>
         <expand macro="ploidy"/>
