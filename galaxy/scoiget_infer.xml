@@ -27,7 +27,7 @@ scoiget-infer '$link($input, $links)'
     <tests>
         <test expect_num_outputs="1">
             <param name="input" value="joined.h5ad" ftype="h5ad"/>
-            <expand macro="assert_keys" keys="uns/tiles/latent,uns/scoiget/timings/infer"/>
+            <expand macro="assert_keys" keys="uns/inferred/findings,uns/scoiget/timings/infer"/>
         </test>
     </tests>
     <help><![CDATA[

@@ -84,7 +84,7 @@
             <expand macro="assert_planted_events"/>
             <output name="group_segments" ftype="tabular">
                 <assert_contents>
-                    <has_line_matching expression="stroma\tchr2\t.*"/>
+                    <has_line_matching expression="tumor\tchr2\t.*"/>
                 </assert_contents>
             </output>
             <output name="summary" ftype="json">
