@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 # The cost of `scoiget run` with its report on two cores: a fixed part, and parts that grow with the rows and with the
 # nonzero counts. docs/performance.md has the runs that they were fitted to.
 SECONDS = {"fixed": 15.0, "per_million_rows": 10.0, "per_million_counts": 0.5}
-GIGABYTES = {"fixed": 1.3, "per_million_rows": 0.3, "per_million_counts": 0.02}
+# Each tumor row stores its changed bins, so a row costs more in a tumor with many changes. This allows for one.
+GIGABYTES = {"fixed": 1.4, "per_million_rows": 1.35, "per_million_counts": 0.02}
 
 PLATFORMS = {
     "visium": "Visium",
@@ -56,7 +57,7 @@ def describe_inputs(adata: "AnnData") -> str:
         lines.append(f"Reference: {adata.obs['is_reference'].sum():,} spots are declared normal")
     seconds, gigabytes = estimate_cost(adata.n_obs, adata.X.nnz)
     duration = f"{math.ceil(seconds / 10) * 10} seconds" if seconds < 100 else f"{round(seconds / 60)} minutes"
-    lines.append(f"Expect a run to take about {duration} on two cores, and {gigabytes:.1f} GB of memory.")
+    lines.append(f"Expect a run to take about {duration} on two cores, and up to {gigabytes:.1f} GB of memory.")
     return "\n".join(lines)
 
 
