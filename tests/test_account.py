@@ -109,6 +109,16 @@ def test_copies_too_close_to_tell_apart_are_no_clones_own(planted):
     assert list(map(str, account.list_own("A"))) == ["loss of chr18 (SMAD4; 0 copies versus 1)"]
 
 
+def test_unrelated_tumors_are_told_apart(planted):
+    call(planted, [{"chr13": 1}, {"chr13": 1, "chr21": 3}, {"chr18": 1}, {"chr13": 1}], tumors=[1, 1, 2, 3])
+    assert give_account(planted).describe_trunks() == [
+        "In tumor 1, clones A and B share loss of chr13 (RB1, BRCA2; 1 copy).",
+        "In tumor 2, clone C has loss of chr18 (SMAD4; 1 copy).",
+        "In tumor 3, clone D has loss of chr13 (RB1, BRCA2; 1 copy).",
+    ]
+    assert [clone["tumor"] for clone in summarize(planted)["clones"]] == [1, 1, 2, 3]
+
+
 def test_a_weak_call_in_another_clone_keeps_an_event_from_being_shared_or_own(planted):
     account = give_account(call(planted, [{"chr13": 1}] * 4, confidence=np.array([[0.99], [0.6], [0.6], [0.6]])))
     assert account.describe_trunks() == ["All clones share no sure event."]

@@ -79,9 +79,10 @@ def test_halves_of_one_clone_do_not_differ_even_if_one_fraction_is_off(planted, 
 
 
 def test_the_files_are_written_and_go_with_the_option(planted, tmp_path):
-    adata = label(planted, planted.obs["clone"].map({"A": "=1+1", "B": "007"}))
+    adata = label(planted, planted.obs["clone"].map({"A": "=1+1", "B": "007", "normal": ""}))
     export(adata, tmp_path, groups="kind", report=False)
     clones = pd.read_csv(tmp_path / "group_clones.tsv", sep="\t", dtype={"group": str}, index_col="group")
+    assert len(clones) == 2
     assert clones.loc["007", "B"] == clones.loc["007", "n_spots"] == (adata.obs["clone"] == "B").sum()
     assert set(pd.read_csv(tmp_path / "groups.seg", sep="\t")["ID"]) == {"'=1+1", "007"}
     export(read_result(tmp_path), tmp_path / "again", report=False)

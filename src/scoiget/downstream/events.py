@@ -133,10 +133,10 @@ class Landmarks:
 def rank_findings(findings: Iterable[Finding]) -> list[Finding]:
     """A known driver's amplicon first; then by height times the root of length, so that short and long both count."""
 
-    def weigh(finding: Finding) -> tuple[bool, float]:
-        if finding.type == "amplification" and finding.n_classic:
-            return True, finding.log2
-        return False, abs(finding.log2) * finding.n_genes**0.5
+    def weigh(finding: Finding) -> tuple[int, float]:
+        if finding.type == "amplification" and finding.named_genes:
+            return 1 + bool(finding.n_classic), finding.log2
+        return 0, abs(finding.log2) * finding.n_genes**0.5
 
     return sorted(findings, key=weigh, reverse=True)
 

@@ -52,7 +52,8 @@ def export(
     The files in `inputs` are never replaced. Each of `extras` is called with the data and the folder, to add files.
     """
     started, inputs = time.perf_counter(), list(inputs)
-    require_stage(adata, "call")
+    for stage in ("call", "evolve", "markers") if report else ("call",):
+        require_stage(adata, stage)
     check_groups(adata, groups)
     check_outdir(outdir, samples=adata.obs["sample"].cat.categories, groups=groups, report=report, inputs=inputs)
     Result(adata).groups = None

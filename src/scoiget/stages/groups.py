@@ -89,7 +89,9 @@ def _read_labels(adata: AnnData, column: str) -> pd.Series:
     name = column if is_ours else find_labels(adata.obs, column, "--groups")
     if not 0 < (found := adata.obs[name].nunique()) <= MAX_GROUPS:
         raise InputError(f"--groups needs 1 to {MAX_GROUPS} labels, and the column {column!r} has {found:,}.")
-    return pd.Series(to_text(adata.obs[name]), adata.obs.index, name=name)
+    labels = to_text(adata.obs[name])
+    labels = labels.remove_categories([label for label in labels.categories if not label.strip()])
+    return pd.Series(labels, adata.obs.index, name=name)
 
 
 def _find_breaks(result: Result) -> np.ndarray:

@@ -31,8 +31,6 @@ MAX_DOT_GENES, MAX_GENES_PER_GROUP, MAX_DOT_GROUPS = 36, 12, 12
 
 def write_report(adata: AnnData, folder: Path) -> None:
     """Write tree.nwk, branches.tsv, markers.tsv, pathways.tsv, figures/ and report.html."""
-    require_stage(adata, "evolve")
-    require_stage(adata, "markers")
     logger.info("Drawing the figures and the report")
     story = tell_story(adata)
     (folder / "tree.nwk").write_text(format_newick(story.nodes, root=ROOT), encoding="utf-8")
