@@ -19,11 +19,10 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from scoiget.evidence.atlas import take_logs
 from scoiget.genome.atlas import load_atlas
 from scoiget.genome.genes import load_genes
 from scoiget.preprocess.bins import pooling_matrix
-from scoiget.reference.covariates import describe_genes
+from scoiget.reference.covariates import describe_genes, take_logs
 from scoiget.reference.learned import DATA, GeneParameters
 
 N_PROGRAMS = 64

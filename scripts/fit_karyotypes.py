@@ -41,7 +41,10 @@ def describe_kind(states: np.ndarray, in_arm: np.ndarray, at_centromere: np.ndar
 def shift_kind(kind: dict[str, np.ndarray], median: int) -> dict[str, np.ndarray]:
     """The same pattern of changes about another median."""
     source = (np.arange(len(COPIES)) - (median - kind["median_copies"])).clip(0, len(COPIES) - 1)
-    shares, rates, across = kind["shares"][source], *(kind[key][np.ix_(source, source)] for key in ("rates", "centromere"))
+    shares, rates, across = (
+        kind["shares"][source],
+        *(kind[key][np.ix_(source, source)] for key in ("rates", "centromere")),
+    )
     across = across / across.sum(1, keepdims=True)
     parts = {"shares": shares / shares.sum(), "rates": rates, "centromere": across}
     return parts | {"median_copies": np.array(median), "frequency": np.array(RARE)}

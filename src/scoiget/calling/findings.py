@@ -13,7 +13,7 @@ from scoiget.evidence.tissue import Tissue
 from scoiget.model.graph import Graph
 from scoiget.model.mixture import Mixture
 from scoiget.model.readings import Estimate, Readings
-from scoiget.model.search import measure_stability, read_halves
+from scoiget.model.stability import measure_stability, read_halves
 from scoiget.model.tumors import Fit
 from scoiget.preprocess.bins import PARTS, coarsen, running_mean
 from scoiget.preprocess.neighbors import averaging_matrix, principal_axes
@@ -64,13 +64,13 @@ def sum_up(tissue: Tissue, fits: list[Fit], genes_in_bin: np.ndarray, adapt: Ada
     memberships, tables, verdicts, tumors, warnings = [np.zeros((n_spots, 0))], [], [], [], []
     fits = sorted(fits, key=lambda fit: (not fit.is_tumor, -len(fit.rows)))
     for fit in fits:
-        rows, profiles, n_tumor = fit.rows, None, 0
+        rows, profiles, n_tumor, has_stroma = fit.rows, None, 0, False
         ratio[rows], nearest[rows] = fit.evidence.ratios, rows[fit.problem.graph.nearest]
         if fit.mixture and fit.is_tumor:
-            calls, stability = _call_spots(tissue, fit, fit.mixture, adapt)
+            calls, has_stroma, stability = _call_spots(tissue, fit, fit.mixture, adapt)
             profiles, declared = call_profiles(fit, fit.mixture, genes_in_bin), tissue.declared[rows]
             n_tumor = int(np.count_nonzero(calls.odds[~declared] > 0))
-        verdicts.append(judge(fit, profiles, n_tumor))
+        verdicts.append(judge(fit, profiles, n_tumor, has_stroma=has_stroma))
         is_decided[rows] = verdicts[-1].verdict != "inconclusive"
         if profiles and verdicts[-1].verdict == "tumor":
             tumors.append(profiles)
@@ -104,16 +104,18 @@ def sum_up(tissue: Tissue, fits: list[Fit], genes_in_bin: np.ndarray, adapt: Ada
     )
 
 
-def _call_spots(tissue: Tissue, fit: Fit, mixture: Mixture, adapt: Adapter) -> tuple[Calls, np.ndarray]:
-    """The calls of one tumor's spots, and its clones' stability."""
+def _call_spots(tissue: Tissue, fit: Fit, mixture: Mixture, adapt: Adapter) -> tuple[Calls, bool, np.ndarray]:
+    """The calls of one tumor's spots, whether stroma lies among them, and its clones' stability."""
     rows, graph = fit.rows, fit.problem.graph
     smooth = adapt(read_halves(fit.problem, mixture), graph)
     spots = replace(mixture.spots, estimate=smooth(mixture.spots.readings, graph))
     kinds = np.column_stack([tissue.covariates.is_stromal, np.ones(tissue.counts.shape[1])])
     counts = (tissue.counts @ kinds.astype(tissue.counts.dtype))[rows]
     is_placed = np.zeros(len(rows), bool) if tissue.xy is None else np.isfinite(tissue.xy[rows, 0])
-    calls = find_extent(spots, graph, counts, tissue.section[rows], tissue.ambient[rows], is_placed)
-    return calls, measure_stability(fit.problem, mixture)
+    calls, has_stroma = find_extent(
+        spots, graph, counts, tissue.section[rows], tissue.ambient[rows] * counts[:, 1], is_placed
+    )
+    return calls, has_stroma, measure_stability(fit.problem, mixture)
 
 
 def _find_features(ratio: np.ndarray, weights: np.ndarray, nearest: np.ndarray, chromosome: np.ndarray) -> np.ndarray:

@@ -5,14 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtr
 
-from scoiget.model.copies import Copies, fit_copies, to_level, weigh_readings
+from scoiget.model.copies import AMPLIFICATION, DIPLOID, Copies, fit_copies, to_level, weigh_readings
 from scoiget.model.mixture import Mixture, choose_pools
 from scoiget.model.pools import Pools, pool_spots
 from scoiget.model.tumors import Fit
 from scoiget.preprocess.bins import find_runs
 from scoiget.reference.learned import COPIES
 
-AMPLIFICATION = 2.5  # times the median copy number: five copies in a diploid tumor
 LEVEL_SD = 0.12  # of a segment's level about that of its whole copies
 MAX_X_ERROR = 0.1  # X is assessed if the section's own spots give its level to within this
 SHARE_SD = 0.04  # of the share of the genome that has at most so many copies
@@ -87,15 +86,20 @@ def call_profiles(fit: Fit, mixture: Mixture, genes_in_bin: np.ndarray) -> Profi
         variance=variance * slope**2,
         drift=drift**2,
         median=median,
-        other_ploidies=[
-            round(float(np.average(rival.called[0], weights=weights)), 1)
-            for rival, chance in zip(rivals[1:], odds[1:], strict=True)
-            if chance > RIVAL_PROBABILITY
-        ],
+        other_ploidies=[] if fit.problem.ploidy else _list_other_ploidies(rivals, weights),
         has_x=has_x,
         atlas_share=float(np.clip(trunk @ ((pools.contrast @ pools.shares.sum(1)) * pools.is_atlas), 0, 1)),
         section_ratio=(1 + pools.shares[:n_sections] @ ((1 + by_bin) / neutral - 1)).clip(0.05),
     )
+
+
+def _list_other_ploidies(rivals: list[Copies], weights: np.ndarray) -> list[float]:
+    """Those of the rivals that fit too. Twice a ploidy always fits, and is listed for a diploid tumor."""
+    best, *others = (np.average(rival.called[0], weights=weights) for rival in rivals)
+    others = [one for one, chance in zip(others, weigh_readings(rivals)[1:], strict=True) if chance > RIVAL_PROBABILITY]
+    if rivals[0].median == DIPLOID:
+        others = [2 * best, *(one for one in others if abs(one - 2 * best) > 0.4)]
+    return sorted(round(float(one), 1) for one in others)
 
 
 def _find_median(values: np.ndarray, weights: np.ndarray) -> float:

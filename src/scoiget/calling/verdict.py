@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from scoiget.calling.profiles import Profiles
-from scoiget.model.copies import DIPLOID, to_level, to_log2, weigh_alone
+from scoiget.model.copies import DIPLOID, to_level, to_log2
 from scoiget.model.hmm import DRIFTS_PER_GENOME
 from scoiget.model.pools import pool_spots
 from scoiget.model.scan import MIN_CLONE_SPOTS
-from scoiget.model.search import TUMOR_EVIDENCE
+from scoiget.model.support import TUMOR_EVIDENCE, weigh_unexplained
 from scoiget.model.tumors import Fit
 from scoiget.preprocess.neighbors import cluster
 
-DETECTION_Z, REGIONS = 3.0, 5
+# A change in all spots must stand out by the first. One in a fifth of them must be found before it can be tested.
+ATLAS_Z, REGION_Z, REGIONS = 3.0, 6.0, 5
+WEAK_EVIDENCE = TUMOR_EVIDENCE * 2 / 3  # From here to a tumor, there is neither a yes nor a no.
 MINOR_SHARE = 0.1
 ALL_ALIKE = (
     "All spots depart from the atlas alike, which a bias of the assay or its probe panel could cause, and there are no "
@@ -42,19 +44,16 @@ def find_detection_limit(fit: Fit) -> float:
     members = np.eye(REGIONS)[cluster(fit.problem.graph.expression, REGIONS)]
     pools = pool_spots(evidence, members, np.zeros((len(members), 1)), np.zeros((1, len(evidence.bins))))
     variance = np.diag(pools.white) * DRIFTS_PER_GENOME / len(evidence.bins) + np.diag(pools.drift)
-    worst = max((np.median(variance[rows]) for rows in (pools.is_atlas, ~pools.is_atlas) if rows.any()), default=np.inf)
-    return float(to_log2(np.expm1(DETECTION_Z * np.sqrt(worst))))
+    shifts = np.where(pools.is_atlas, ATLAS_Z, REGION_Z) * np.sqrt(variance)
+    worst = max((np.median(shifts[rows]) for rows in (pools.is_atlas, ~pools.is_atlas) if rows.any()), default=9.0)
+    return float(to_log2(np.expm1(worst)))
 
 
-def _weigh_departure(fit: Fit) -> float:
-    """The log Bayes factor of changes against the atlas. A probe panel gets no allowance: this looks for trouble."""
-    evidence, n_spots = replace(fit.problem.evidence, probe_panel=False), len(fit.rows)
-    pools = pool_spots(evidence, np.zeros((n_spots, 1)), np.full((n_spots, 1), 0.7), np.zeros((1, len(evidence.bins))))
-    return weigh_alone(pools, evidence.bins, 0)
+def judge(fit: Fit, profiles: Profiles | None, n_tumor_spots: int, *, has_stroma: bool) -> Verdict:
+    """Decide for one fit. `profiles` is None where no clone beat a genome without change.
 
-
-def judge(fit: Fit, profiles: Profiles | None, n_tumor_spots: int) -> Verdict:
-    """Decide for one fit. `profiles` is None where no clone beat a genome without change."""
+    `has_stroma` says that the spots with the least tumor RNA are richer in stromal genes, as normal tissue is.
+    """
     evidence, declared, limit = fit.evidence, fit.problem.declared.any(), find_detection_limit(fit)
     has_atlas, own = len(evidence.atlas) > 0, "reference" if declared else "normal spots"
     support = fit.mixture.copies.evidence if fit.mixture else 0.0
@@ -63,9 +62,9 @@ def judge(fit: Fit, profiles: Profiles | None, n_tumor_spots: int) -> Verdict:
         return Verdict("inconclusive", reason)
 
     if fit.mixture is None or profiles is None:
-        if support > TUMOR_EVIDENCE * 2 / 3:
+        if support > WEAK_EVIDENCE:
             return doubt("There are signs of a copy-number change, but too weak to rule out chance.")
-        if evidence.probe_panel and has_atlas and _weigh_departure(fit) > TUMOR_EVIDENCE:
+        if evidence.probe_panel and not declared and weigh_unexplained(fit.problem, None) > WEAK_EVIDENCE:
             return doubt(ALL_ALIKE)
         if limit > to_log2(to_level(DIPLOID + 1, DIPLOID)):
             return doubt("The counts are too few, or fit the atlas too loosely, to show even the gain of a whole arm.")
@@ -84,7 +83,9 @@ def judge(fit: Fit, profiles: Profiles | None, n_tumor_spots: int) -> Verdict:
     if not has_atlas and not declared:
         return doubt(f"Regions differ in copy number, but either side may be the tumor. {NO_ATLAS}")
     floor, share = fit.mixture.spots.floor.min(), profiles.atlas_share
-    if evidence.probe_panel and floor > 0 and share > 0.5:
+    # What was taken for normal tissue may be a subclone, and only the atlas could tell.
+    is_unchecked = evidence.probe_panel and not declared and not has_stroma
+    if is_unchecked and (floor > 0 or weigh_unexplained(fit.problem, fit.mixture) > WEAK_EVIDENCE):
         return doubt(ALL_ALIKE)
     reason = (
         "Copy-number changes explain the counts better than a genome without them "

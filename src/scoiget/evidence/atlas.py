@@ -4,17 +4,10 @@ import numpy as np
 from scipy.optimize import nnls
 
 from scoiget.preprocess.bins import Bins, running_mean
-from scoiget.reference.covariates import Covariates, fit_within_arms
+from scoiget.reference.covariates import Covariates, fit_within_arms, take_logs
 
 LOCAL_GENES = 51  # What a running mean this wide explains may be dosage, and is not held against a gene.
-PSEUDOCOUNT_SHARE = 3e-6  # as the atlas's 3 nTPM
 OUTLIER_SD = 2.0  # No single gene moves a bin by more than this many of its own standard deviations.
-
-
-def take_logs(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """log(counts + pseudocount) along the first axis; how far that follows the true log; and its counting variance."""
-    shifted = counts + PSEUDOCOUNT_SHARE * counts.sum(0) + 0.5
-    return np.log(shifted), (counts + 0.5) / shifted, (counts + 1) / shifted**2
 
 
 def compare_to_atlas(

@@ -10,7 +10,7 @@ from scoiget.preprocess.bins import Bins
 from scoiget.preprocess.neighbors import cluster
 from scoiget.reference.covariates import Covariates
 
-SPOTS_PER_REGION, MAX_REGIONS = 30, 20
+SPOTS_PER_REGION, MIN_REGIONS, MAX_REGIONS = 30, 4, 20
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Tissue:
     """`counts` is spots x the assessed genes, which `covariates` and `bins` describe. The rest is by spot.
 
     `xy` is None or NaN for single cells. `declared` marks the spots that the user knows to be normal, and `ambient`
-    is the share of a spot's counts that a spot off the tissue gets.
+    is the counts of a spot off the tissue over the spot's own, or NaN.
     """
 
     counts: sp.csr_matrix
@@ -49,4 +49,4 @@ class Tissue:
 
 def count_regions(n_spots: int) -> int:
     """How finely to over-cluster."""
-    return int(np.clip(n_spots // SPOTS_PER_REGION, 2, MAX_REGIONS))
+    return int(np.clip(n_spots // SPOTS_PER_REGION, MIN_REGIONS, MAX_REGIONS))

@@ -18,6 +18,8 @@ CLUSTER_BINS = 1.3  # the usual length of a co-regulated gene cluster, which is 
 PURITIES = np.geomspace(0.15, 1.1, 9)
 PLOIDY_SD = 0.12  # of a ploidy that the user gives
 LEAST_ODD_SHARE = 0.07
+AMPLIFICATION = 2.5  # times the median copy number: five copies in a diploid tumor
+AMPLICON_STEP = 2.5  # An amplicon grows or shrinks by folds, and less than this can't be told from regulation.
 QUIET, DIPLOID = 0, 2  # the quietest kind of karyotype, which is also the prior of a subclone's changes; and its median
 
 
@@ -70,14 +72,19 @@ def to_log2(levels: np.ndarray) -> np.ndarray:
 
 @cache
 def get_chains(n_bins: int) -> tuple[Chain, Chain]:
-    """The prior of each kind of karyotype; and that of a subclone's changes followed by the null hypothesis's."""
+    """The prior of each kind of karyotype; and those of changes, of no tumor, and of no subclone."""
     chain = make_chain(load_karyotypes(), n_bins)
     # Either of two clones may be the earlier, so a change is as likely as its reverse.
     quiet, mirror = chain.take([QUIET]), np.r_[2 * DIPLOID : -1 : -1, 2 * DIPLOID + 1 : len(COPIES)]
     moves = ((part + part[:, mirror][:, :, mirror]) / 2 for part in (quiet.step, quiet.centromere))
     quiet = Chain((quiet.start + quiet.start[:, mirror]) / 2, *moves)
     null = quiet.keep_short(DIPLOID, 1 / CLUSTER_BINS)
-    pair = (np.concatenate([getattr(one, name) for one in (quiet, null)]) for name in ("start", "step", "centromere"))
+    # Between clones, a run of bins that rises severalfold is an amplicon: a gene cluster fills only one.
+    strict = quiet.keep_short(DIPLOID, np.where(COPIES >= AMPLIFICATION * DIPLOID, 0.97, 1 / CLUSTER_BINS))
+    pair = (
+        np.concatenate([getattr(one, name) for one in (quiet, null, strict)])
+        for name in ("start", "step", "centromere")
+    )
     return chain, Chain(*pair)
 
 
@@ -182,7 +189,9 @@ def _add_subclones(readings: list[Copies], pools: Pools, bins: Bins) -> list[Cop
         parent = int(np.var(profiles[:clone] - profiles[clone], axis=1).argmin())
         observed = [_observe_change(one, pools, bins, blends[clone] - blends[parent], parent) for one in readings]
         options, densities = zip(*observed, strict=True)
-        support, probability = weigh_changes(np.concatenate(densities), bins)
+        support, probability = weigh_changes(
+            np.concatenate(densities), bins, amplicons=readings[0].called[parent] >= AMPLIFICATION * readings[0].median
+        )
         readings = [
             replace(
                 one,
@@ -202,9 +211,10 @@ def _observe_change(
     """Bins x states of the next clone's possible copies, and the density of the pools under each."""
     pools, clone = replace(pools, shares=pools.shares * reading.scale), len(reading.parent)
     inherited = reading.called[parent]
-    # Within an amplicon, only a change of several copies can be seen.
-    step = np.maximum(1, inherited // (2 * reading.median))
-    options = (inherited[:, None] + step[:, None] * (COPIES - DIPLOID)).clip(0)
+    options = (inherited[:, None] + COPIES - DIPLOID).clip(0)
+    is_amplicon = inherited >= AMPLIFICATION * reading.median
+    grown = inherited[is_amplicon, None] * AMPLICON_STEP ** (COPIES - DIPLOID).clip(max=2)
+    options[is_amplicon] = grown.round().clip(reading.median, COPIES[-1])
     known = reading.levels
     levels = np.vstack([known, np.tile(known[parent], (pools.shares.shape[1] - clone, 1))])
     change = to_level(options, reading.median) - to_level(inherited, reading.median)[:, None]
@@ -221,11 +231,20 @@ def emit_changes(values: np.ndarray, mean: np.ndarray, variance: np.ndarray, dri
     return emit((values[:, None] - mean)[None], variance[:, None] + (RESPONSE_SD * mean) ** 2, drift_sd)
 
 
-def weigh_changes(density: np.ndarray, bins: Bins) -> tuple[np.ndarray, np.ndarray]:
-    """For each reading of one profile: the log Bayes factor of changes against gene clusters, and their posterior."""
+def weigh_changes(
+    density: np.ndarray, bins: Bins, *, amplicons: np.ndarray | None = None
+) -> tuple[np.ndarray, np.ndarray]:
+    """For each reading of one profile: the log Bayes factor of changes against gene clusters, and their posterior.
+
+    For a subclone, `amplicons` flags its parent's. They are known to be DNA, so no gene cluster explains a change.
+    """
     changes = get_chains(len(bins))[1]
     total, probability = forward_backward(density, changes.take([0] * len(density)), bins)
-    null = forward_backward(density, changes.take([1] * len(density)), bins, posterior=False)[0]
+    if amplicons is not None:
+        density = density * (~amplicons[:, None, None] | (COPIES == DIPLOID))
+    null = forward_backward(
+        density, changes.take([1 if amplicons is None else 2] * len(density)), bins, posterior=False
+    )[0]
     return total - null.max(), probability
 
 
@@ -237,4 +256,5 @@ def weigh_alone(pools: Pools, bins: Bins, clone: int) -> float:
 
 
 def weigh_readings(readings: list[Copies]) -> np.ndarray:
-    return softmax([reading.evidence for reading in readings])
+    """Their probabilities. One that was passed over as a needless doubling counts no more than the first."""
+    return softmax([min(reading.evidence, readings[0].evidence) for reading in readings])

@@ -140,8 +140,9 @@ def project_spots(
     Counts are only relative, so a tumor with more gains than losses lowers its neutral bins. The fraction is the
     tumor's share of the RNA. `use` weighs the bins.
     """
-    # The noise of an amplicon grows with its height, so its weight falls.
-    weights = evidence.weights * use / (1 + levels.max(0).clip(0)) ** 2
+    # The noise of a gain grows with its height in the section, of which one clone's own is only a part.
+    gains = levels.clip(0)
+    weights = evidence.weights * use / (1 + gains.min(0) + np.ptp(gains, axis=0) / 3) ** 2
     relative = (1 + levels) / np.average(1 + levels, axis=1, weights=evidence.weights)[:, None] - 1
     shapes = relative - np.average(relative, axis=1, weights=weights)[:, None]
     size = np.maximum(shapes**2 @ weights, 1e-9)
@@ -157,7 +158,7 @@ def project_spots(
             / steps.shape[1]
         )
     noise = split_noise(squares, evidence.depth).sum(0)
-    return fractions, np.outer(noise, shapes**2 @ (weights**2 / evidence.weights) / size**2)
+    return fractions, np.outer(noise, 1 / size)
 
 
 def split_noise(squares: np.ndarray, depth: np.ndarray) -> np.ndarray:

@@ -10,9 +10,10 @@ from scoiget.model.pools import CLONE_SD, CONTRAST_DRIFT
 from scoiget.preprocess.bins import PARTS, add_parts, coarsen, find_runs, running_mean
 from scoiget.preprocess.neighbors import averaging_matrix, cluster
 
-WIDTHS = (3, 5, 9, 15, 25)  # of the windows, in coarse bins
+WIDTHS = (1, 3, 5, 9, 15, 25)  # of the windows, in coarse bins
 SCAN_Z, AXES = 3.0, 4
 MIN_CLONE_SPOTS = 8
+SEED_STRENGTH = 3.0  # the least that is worth a fit
 PATCH_SPOTS, MAX_PATCHES = (20, 60, 200), 300
 
 
@@ -34,7 +35,7 @@ class Scanner:
         self.weights, self.chromosome = add_parts(evidence.weights), evidence.bins.chromosome[::PARTS]
         spans = [running_mean(np.eye(len(self.weights)), self.weights, self.chromosome, width) for width in WIDTHS]
         self.windows = np.stack(spans, axis=-1).reshape(len(self.weights), -1).astype(np.float32)
-        self.narrow, self.wide = self.windows[:, 1 :: len(WIDTHS)], self.windows[:, 2 :: 3 * len(WIDTHS)]
+        self.narrow, self.wide = self.windows[:, 2 :: len(WIDTHS)], self.windows[:, 3 :: 3 * len(WIDTHS)]
 
     def find_axes(self, among: np.ndarray, mixture: Mixture | None) -> np.ndarray:
         """Some spots x components: what neighbors share along the genome, beyond what the mixture explains.
@@ -68,7 +69,9 @@ class Scanner:
         axes = self.find_axes(among, mixture)
         ends = np.hstack([axes, -axes])
         flags = [ends > np.quantile(ends, share, axis=0) for share in (0.6, 0.85)]
-        flags += [np.eye(size, dtype=bool)[self.find_regions(size, among, axes)] for size in (4, 16) if size * 10 <= len(rows)]
+        flags += [
+            np.eye(size, dtype=bool)[self.find_regions(size, among, axes)] for size in (4, 16) if size * 10 <= len(rows)
+        ]
         parts = [np.zeros((sum(part.shape[1] for part in flags), len(among)), bool)]
         parts[0][:, rows] = np.hstack(flags).T
         spread = averaging_matrix(graph.nearest, among + 0.05)

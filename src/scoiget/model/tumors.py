@@ -13,7 +13,9 @@ from scoiget.model.graph import Graph, link_spots
 from scoiget.model.mixture import Mixture, Problem, project_spots
 from scoiget.model.readings import Estimate, Readings
 from scoiget.model.scan import Scanner
-from scoiget.model.search import CLONE_EVIDENCE, find_clones, find_trunks, grow_trunks, weigh_fit
+from scoiget.model.search import find_clones
+from scoiget.model.support import TUMOR_EVIDENCE, weigh_fit
+from scoiget.model.trunks import find_trunks, grow_trunks
 from scoiget.preprocess.neighbors import averaging_matrix
 
 # Correlations of two profiles. Pieces are taken as one tumor above the first, and clones that touch above the second.
@@ -87,7 +89,7 @@ def _relate_pieces(starts: list[_Start]) -> np.ndarray:
                 related[index, other] = _correlate(start.trunks[0].levels, levels)[0, 1] > RELATED_PIECES
         elif tumors:  # Too little tumor to be found unaided may still be recognized.
             support = [_recognize(start.fit.problem, levels) for _, levels in tumors]
-            related[index, tumors[int(np.argmax(support))][0]] = max(support) > CLONE_EVIDENCE
+            related[index, tumors[int(np.argmax(support))][0]] = max(support) > TUMOR_EVIDENCE / 3
     return connected_components(related, directed=False)[1]
 
 

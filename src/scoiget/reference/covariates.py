@@ -11,6 +11,7 @@ from scoiget.preprocess.neighbors import principal_axes
 from scoiget.reference.learned import GeneParameters
 
 ATLAS_COMPONENTS = 40
+PSEUDOCOUNT_SHARE = 3e-6  # as the atlas's 3 nTPM
 NEIGHBORHOOD_GENES, NEIGHBORHOOD_BP = 9, 500_000  # the reach of GC content, gene density and gene families
 FAMILY = r"^(H[1-4](?=[-A-Z])|[A-Z]+)"  # KRT5 and KRT14 are one family, and so are a cluster's histones
 STROMAL_TYPES = ["Fibroblasts", "Endothelial cells", "Smooth muscle cells", "Adipocytes", "Macrophages"]
@@ -70,6 +71,12 @@ def describe_genes(genes: pd.DataFrame, learned: GeneParameters) -> Covariates:
         relatives=count_relatives(genes.index, chromosome),
         is_stromal=known & (stromal - np.quantile(epithelial, 0.9, axis=1) > STROMAL_LOG_FOLD),
     )
+
+
+def take_logs(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """log(counts + pseudocount) along the first axis; how far that follows the true log; and its counting variance."""
+    shifted = counts + PSEUDOCOUNT_SHARE * counts.sum(0) + 0.5
+    return np.log(shifted), (counts + 0.5) / shifted, (counts + 1) / shifted**2
 
 
 def count_relatives(symbols: pd.Index, chromosome: np.ndarray) -> np.ndarray:

@@ -15,7 +15,9 @@ from anndata import AnnData
 
 from scoiget import options
 from scoiget.calling.findings import Findings, sum_up
+from scoiget.errors import InputError
 from scoiget.evidence.tissue import Tissue
+from scoiget.io.output import PathLike
 from scoiget.model.graph import Graph
 from scoiget.model.readings import Estimate, Readings, average_neighbors
 from scoiget.model.tumors import fit_tumors
@@ -26,6 +28,7 @@ from scoiget.preprocess.tiles import make_tiles
 from scoiget.reference.covariates import describe_genes
 from scoiget.reference.learned import load_gene_parameters
 from scoiget.result import Result, clear_calls, record_stage, require_stage
+from scoiget.stages.normals import use_reference
 from scoiget.threads import count_threads
 
 if TYPE_CHECKING:
@@ -43,6 +46,7 @@ MIN_SPOTS, MIN_GENES, MIN_TOTAL_COUNTS = 20, 1000, 50_000
 def infer(
     adata: AnnData,
     *,
+    reference: PathLike | None = None,
     ploidy: float | None = None,
     genes_per_bin: int = options.GENES_PER_BIN.default,
     epochs: int = options.EPOCHS.default,
@@ -69,9 +73,11 @@ def infer(
             if count_threads() > 1 and smoother == "network":  # torch loads while the evidence is gathered.
                 spare.submit(import_module, NETWORK)
             tissue = _describe_tissue(adata, counts[:, genes], genes, piece, genes_per_bin, seed)
+            if reference:
+                tissue = use_reference(adata, tissue, adata.var["gene_id"].iloc[genes], reference)
             findings = _fit(tissue, _count_genes(adata, genes, tissue), ploidy, smoother, device, epochs, seed)
         Result(adata).fitted = {"genes": genes, "findings": vars(findings)}
-    record_stage(adata, "infer", started, **parameters, ploidy=ploidy, seed=seed)
+    record_stage(adata, "infer", started, **parameters, reference=reference, ploidy=ploidy, seed=seed)
     return adata
 
 
@@ -89,8 +95,14 @@ def _fit(
     def adapt(halves: list[Readings], graph: Graph) -> Callable[[Readings, Graph], Estimate]:
         return import_module(NETWORK).adapt(load(), halves, graph, epochs=epochs, seed=seed).estimate
 
-    fits = fit_tumors(tissue, ploidy=ploidy, smooth=lambda readings, graph: load().estimate(readings, graph))
-    return sum_up(tissue, fits, genes_in_bin, adapt)
+    try:
+        fits = fit_tumors(tissue, ploidy=ploidy, smooth=lambda readings, graph: load().estimate(readings, graph))
+        return sum_up(tissue, fits, genes_in_bin, adapt)
+    except import_module("torch").OutOfMemoryError as error:
+        if device != "auto":
+            raise InputError("The GPU ran out of memory. Use --device auto or cpu.") from error
+        logger.info("The GPU ran out of memory, so the network runs on the CPU")
+        return _fit(tissue, genes_in_bin, ploidy, smoother, "cpu", epochs, seed)
 
 
 def _average(tile: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -149,7 +161,7 @@ def _describe_tissue(
         expression = adata.obsm["X_harmony"]
     else:
         expression = harmonize(expression_pcs(counts), section, seed=seed)
-    off_tissue = sections.reindex(columns=["off_tissue_counts"]).fillna(0).to_numpy(float)[section, 0]
+    off_tissue = sections.reindex(columns=["off_tissue_counts"]).to_numpy(float)[section, 0]
     covariates = describe_genes(adata.var.iloc[genes], load_gene_parameters())
     return Tissue(
         counts=counts,
@@ -161,5 +173,5 @@ def _describe_tissue(
         xy=_average(tile, adata.obsm["spatial"]) if "spatial" in adata.obsm else None,
         expression=expression,
         declared=_average(tile, obs["is_reference"].to_numpy(float)) > 0.5,
-        ambient=(off_tissue / _average(tile, obs["total_counts"].to_numpy())).clip(max=1),
+        ambient=off_tissue / _average(tile, obs["total_counts"].to_numpy()),
     )
