@@ -97,6 +97,11 @@ def test_a_thinned_tumor_keeps_the_depth_of_its_losses():
     assert genes.query("planted == 1")["log2"].median() == pytest.approx(-1, abs=0.3)
 
 
+@known_fault("the detection limit is too low")
+def test_a_tumor_of_a_few_spots_is_never_reported_as_quiet():
+    assert analyze(to_anndata(simulate(spots=20))).verdict != "no_cnv"
+
+
 def test_a_few_spots_on_a_few_chromosomes_are_inconclusive():
     adata = to_anndata(TUMOR)[:25, TUMOR.genes["chromosome"].isin(["chr1", "chr2", "chr3"]).to_numpy()].copy()
     assert analyze(adata).verdict == "inconclusive"

@@ -79,6 +79,13 @@ def test_without_a_given_ploidy_the_doubled_one_is_named_as_fitting():
     assert pytest.approx(4, abs=0.2) in [outcome["ploidy"], *outcome["other_ploidies"]]
 
 
+@known_fault("the fit overrules it in silence")
+def test_a_ploidy_that_is_said_to_be_given_is_the_given_one():
+    result = analyze(to_anndata(simulate()), ploidy=3)
+    obeyed = result.outcome["ploidy"] == pytest.approx(3, abs=0.3)
+    assert obeyed or result.outcome["ploidy_source"] != "given" or result.record["warnings"]
+
+
 def test_amplification_means_at_least_two_and_a_half_times_the_median():
     patient = simulate(events=[*TRUNK, ("clone1", get_arm("8q"), 4), ("clone1", get_arm("20q"), 6)])
     result = analyze(to_anndata(patient))

@@ -107,6 +107,12 @@ def test_unrelated_tumors_each_get_their_own_trunk(design):
     assert error.abs().max() < 0.12
 
 
+@known_fault("the second tumor becomes the baseline, and the normal tissue a clone")
+def test_a_second_tumor_is_not_taken_for_the_normal_tissue():
+    obs = analyze(to_anndata(simulate(second_tumor=True, clones=2, spots=700, seed=2))).adata.obs
+    assert np.mean(obs["is_tumor"] == (obs["region"] == "tumor")) > 0.95
+
+
 @pytest.fixture(scope="module")
 def alone():
     return analyze(to_anndata(simulate()))
