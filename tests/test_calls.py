@@ -34,12 +34,10 @@ def test_a_pure_tumor_is_called_against_the_atlas(patient):
     assert "chrX" not in set(genes["chromosome"])  # the atlas blends both sexes, so only normal spots can judge X
 
 
-@known_fault("it is reported as no_cnv")
 def test_a_pure_tumor_on_a_probe_panel_is_inconclusive():
     assert analyze(keep_pure(TUMOR), probes=True).verdict == "inconclusive"
 
 
-@known_fault("the earlier clone is taken for normal tissue, and the trunk is missed")
 def test_a_pure_tumor_of_two_clones_on_a_probe_panel_is_inconclusive(patient):
     assert analyze(keep_pure(patient), probes=True).verdict == "inconclusive"
 
@@ -81,10 +79,7 @@ def test_a_tumor_that_is_all_declared_normal_is_not_reported_as_quiet():
 
 @pytest.mark.parametrize(
     ("keep", "least_fraction"),
-    [
-        *[(0.1, 0), (0.03, 0), (0.1, 0.6), (0.05, 0.6), (0.01, 0.6)],
-        pytest.param(0.05, 0, marks=known_fault("the detection limit is too low")),
-    ],
+    [(0.1, 0), (0.05, 0), (0.03, 0), (0.1, 0.6), (0.05, 0.6), (0.01, 0.6)],
 )
 def test_a_thinned_tumor_is_never_reported_as_quiet(keep, least_fraction):
     adata = to_anndata(TUMOR)
@@ -97,7 +92,6 @@ def test_a_thinned_tumor_keeps_the_depth_of_its_losses():
     assert genes.query("planted == 1")["log2"].median() == pytest.approx(-1, abs=0.3)
 
 
-@known_fault("the detection limit is too low")
 def test_a_tumor_of_a_few_spots_is_never_reported_as_quiet():
     assert analyze(to_anndata(simulate(spots=20))).verdict != "no_cnv"
 
@@ -127,21 +121,28 @@ def test_gene_families_that_rise_together_are_no_tumor():
     assert analyze(adata).verdict == "no_cnv"
 
 
-@pytest.fixture(scope="module")
-def analyze_without_atlas(tmp_path_factory):
-    """Analyze the genes under names that no table knows, with a GTF."""
-    path, names = tmp_path_factory.mktemp("genome") / "genes.gtf", [f"LOC{n}" for n in range(len(TUMOR.genes))]
-    lines = zip(names, *TUMOR.genes[["chromosome", "start", "end"]].T.to_numpy(), strict=True)
-    path.write_text("".join(f'{at}\tx\tgene\t{start}\t{end}\t.\t+\t.\tgene_id "{n}";\n' for n, at, start, end in lines))
+@pytest.fixture
+def analyze_without_atlas(tmp_path):
+    """Analyze the genes with a GTF, under names that no table knows: all letters, or a prefix and a number."""
 
-    def run(adata, **options):
+    def run(adata, *, prefix=None, **options):
+        numbers = pd.RangeIndex(adata.n_vars).astype(str)
+        names = prefix + numbers if prefix else "QQ" + numbers.str.translate(str.maketrans("0123456789", "ABCDEFGHIJ"))
+        genes = zip(names, *TUMOR.genes[["chromosome", "start", "end"]].T.to_numpy(), strict=True)
+        lines = (f'{at}\tx\tgene\t{start}\t{end}\t.\t+\t.\tgene_id "{name}";\n' for name, at, start, end in genes)
+        (tmp_path / "genes.gtf").write_text("".join(lines))
         adata.var_names = names
-        result = analyze(adata, gtf=path, **options)
+        result = analyze(adata, gtf=tmp_path / "genes.gtf", **options)
         var = result.adata.var
-        var["human_id"] = pd.Series(TUMOR.genes.index, names)[var["gene_id"]].to_numpy()
+        var["human_id"] = pd.Series(TUMOR.genes.index, names)[var["gene_id"]].to_numpy()  # to look up the truth
         return result
 
     return run
+
+
+@known_fault("all count as one family, which leaves too few bins")
+def test_genes_that_have_only_serial_numbers_are_no_family(analyze_without_atlas):
+    assert analyze_without_atlas(to_anndata(TUMOR), prefix="LOC", **STROMA).verdict == "tumor"
 
 
 def test_without_an_atlas_only_a_reference_can_tell_tumor_from_normal(patient, analyze_without_atlas):
@@ -162,4 +163,4 @@ def test_without_an_atlas_a_uniform_tumor_is_seen_against_a_normal_section(analy
     assert result.outcome["section_verdicts"] == ["tumor", "no_cnv"]
     assert score_extent(result.adata.obs) > 0.97
     genes = set_beside_truth(patient, result)
-    assert genes["state"].groupby(genes["planted"]).mean()[[1, 2, 3]].tolist() == pytest.approx([-1, 0, 1], abs=0.2)
+    np.testing.assert_allclose(genes.groupby("planted")["log2"].median()[[1, 2, 3]], [-1, 0, 0.58], atol=0.25)

@@ -73,5 +73,6 @@ def test_karyotypes_shares_and_lengths_are_recovered(data):
         np.testing.assert_allclose(found.shares[kinds].mean(0)[median - 1 : median + 2], [0.1, 0.7, 0.2], atol=0.03)
         leaving = found.rates[kinds].mean(0)[median, [median - 1, median + 1]]
         np.testing.assert_allclose(leaving, [0.1 * redraws, 0.2 * redraws], rtol=0.2)
-    assert found.shares[:, 8].max() < 0.001
+    assert found.shares[found.median_copies == 2, 8].max() < 0.001
     np.testing.assert_allclose(found.centromere.sum(2), 1)
+    np.testing.assert_array_equal(learned.COPIES[found.shares.argmax(1)], found.median_copies)

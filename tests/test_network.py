@@ -73,8 +73,7 @@ def test_the_order_of_the_clones_does_not_matter(order):
     np.testing.assert_allclose([second.fraction, second.error], [first.fraction, first.error], atol=1e-4)
 
 
-def test_adapting_learns_from_the_section_and_follows_only_its_seed(monkeypatch):
-    monkeypatch.setattr(denoise, "LEARNING_RATE", 0.01)
+def test_adapting_learns_from_the_section_and_follows_only_its_seed():
     (first, graph), (second, _) = read_section(0), read_section(1)
     network, state = make_untrained(), torch.random.get_rng_state()
     before = network.estimate(first, graph).fraction
@@ -82,7 +81,7 @@ def test_adapting_learns_from_the_section_and_follows_only_its_seed(monkeypatch)
     def fit(epochs):
         return adapt(network, [first, second], graph, epochs=epochs, seed=0).estimate(first, graph).fraction
 
-    assert np.mean((fit(15) - FRACTION) ** 2) < 0.8 * np.mean((before - FRACTION) ** 2)
+    assert np.mean((fit(40) - FRACTION) ** 2) < 0.8 * np.mean((before - FRACTION) ** 2)
     np.testing.assert_array_equal(fit(2), fit(2))
     np.testing.assert_array_equal(network.estimate(first, graph).fraction, before)
     load_network(CPU)

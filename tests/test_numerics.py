@@ -24,12 +24,14 @@ quick = settings(max_examples=25)
 @given(
     sizes=st.lists(st.tuples(st.integers(0, 200), st.integers(25, 300)), min_size=1, max_size=5),
     genes_per_bin=st.integers(5, 100),
+    rng=generators,
 )
-def test_bins_hold_every_gene_once_and_span_no_chromosomes_or_long_arms(sizes, genes_per_bin):
+def test_bins_hold_every_gene_once_and_span_no_chromosomes_or_long_arms(sizes, genes_per_bin, rng):
     arm = np.repeat(np.arange(2 * len(sizes)), np.ravel(sizes))
     chromosome, names = arm // 2, [f"chr{number + 1}" for number in range(len(sizes))]
     genes = {"chromosome": pd.Categorical.from_codes(chromosome, dtype=order_chromosomes(names))}
-    bins = make_bins(pd.DataFrame(genes | {"arm": np.where(arm % 2, "q", "p")}), genes_per_bin)
+    relatives = rng.choice([1, 1, 2, 19], len(arm))
+    bins = make_bins(pd.DataFrame(genes | {"arm": np.where(arm % 2, "q", "p")}), genes_per_bin, relatives)
     is_long = (np.min(sizes, axis=1) >= genes_per_bin)[chromosome]
     np.testing.assert_array_equal(bins.arm[bins.of_genes(len(arm))][is_long], arm[is_long])
     assert (np.diff(bins.first_gene) > 0).all()
