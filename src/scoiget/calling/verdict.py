@@ -40,6 +40,8 @@ class Verdict:
 
 def find_detection_limit(fit: Fit) -> float:
     """The smallest change of an arm that would show both in a fifth of the spots and, by the atlas, in all of them."""
+    if len(fit.rows) < REGIONS * MIN_CLONE_SPOTS:  # A fifth of them could not be called a tumor.
+        return np.inf
     evidence = replace(fit.problem.evidence, probe_panel=False)
     members = np.eye(REGIONS)[cluster(fit.problem.graph.expression, REGIONS)]
     pools = pool_spots(evidence, members, np.zeros((len(members), 1)), np.zeros((1, len(evidence.bins))))
@@ -55,6 +57,7 @@ def judge(fit: Fit, profiles: Profiles | None, n_tumor_spots: int, *, has_stroma
     `has_stroma` says that the spots with the least tumor RNA are richer in stromal genes, as normal tissue is.
     """
     evidence, declared, limit = fit.evidence, fit.problem.declared.any(), find_detection_limit(fit)
+    shown_limit = limit if np.isfinite(limit) else np.nan
     has_atlas, own = len(evidence.atlas) > 0, "reference" if declared else "normal spots"
     support = fit.mixture.copies.evidence if fit.mixture else 0.0
 
@@ -67,7 +70,7 @@ def judge(fit: Fit, profiles: Profiles | None, n_tumor_spots: int, *, has_stroma
         if evidence.probe_panel and not declared and weigh_unexplained(fit.problem, None) > WEAK_EVIDENCE:
             return doubt(ALL_ALIKE)
         if limit > to_log2(to_level(DIPLOID + 1, DIPLOID)):
-            return doubt("The counts are too few, or fit the atlas too loosely, to show even the gain of a whole arm.")
+            return doubt("The spots or counts are too few, or fit the atlas too loosely, to show even the gain of a whole arm.")
         if not has_atlas and not declared:
             return doubt(f"No region differs from the rest, but all may be tumor. {NO_ATLAS}")
         return Verdict(
@@ -93,14 +96,14 @@ def judge(fit: Fit, profiles: Profiles | None, n_tumor_spots: int, *, has_stroma
     )
     if share > 1 - MINOR_SHARE or floor > 0.6 * fit.mixture.spots.purest:
         why = "No spots were free of tumor RNA, so the atlas of normal tissue was used."
-        return Verdict("tumor", reason, "atlas", why, limit)
+        return Verdict("tumor", reason, "atlas", why, shown_limit)
     spots = "the declared normal spots" if declared else "the normal spots that were found"
     why = (
         f"By the noise measured in this sample, {spots} carry {1 - share:.0%} of the weight and the atlas {share:.0%}."
     )
     if floor > 0:
         why += f" Even the cleanest spots hold about {floor:.0%} tumor RNA, which was corrected for."
-    return Verdict("tumor", reason, "atlas + " * (share >= MINOR_SHARE) + own, why, limit)
+    return Verdict("tumor", reason, "atlas + " * (share >= MINOR_SHARE) + own, why, shown_limit)
 
 
 def combine_verdicts(verdicts: list[Verdict]) -> Verdict:

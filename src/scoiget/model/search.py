@@ -12,6 +12,7 @@ from scoiget.model.mixture import (
 )
 from scoiget.model.scan import MIN_CLONE_SPOTS, SEED_STRENGTH, Scanner, Seed
 from scoiget.model.stability import measure_stability
+from scoiget.model.trunks import grow_trunks, start_from_departures
 from scoiget.model.support import CLONE_EVIDENCE, START_FRACTION, TUMOR_EVIDENCE, weigh_fit, weigh_unexplained
 
 MIN_STABILITY, MAX_CLONES = 0.5, 8
@@ -26,7 +27,15 @@ def find_clones(problem: Problem, scanner: Scanner, trunks: list[Mixture]) -> Mi
     if len(rivals) > 1 and weigh_unexplained(problem, rivals[0]) > CLONE_EVIDENCE:
         rivals.append(_include_normal(problem, rivals))
         rivals.sort(key=lambda fit: weigh_unexplained(problem, fit) - weigh_fit(problem, fit))
-    return _add_clones(problem, scanner, rivals[0])
+    mixture = _add_clones(problem, scanner, rivals[0])
+    # Between two tumors, one of them can pass for the normal tissue. Only the atlas then objects.
+    if not problem.evidence.probe_panel and (left := weigh_unexplained(problem, mixture)) > TUMOR_EVIDENCE:
+        trunk = grow_trunks(problem, [start_from_departures(problem, scanner)], rounds=0)[0]
+        if weigh_fit(problem, trunk) > 0:
+            rival = _add_clones(problem, scanner, trunk)
+            if weigh_fit(problem, rival) > 0 and weigh_unexplained(problem, rival) < left - TUMOR_EVIDENCE:
+                return rival
+    return mixture
 
 
 def _include_normal(problem: Problem, trunks: list[Mixture]) -> Mixture:

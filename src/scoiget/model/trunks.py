@@ -15,7 +15,7 @@ from scoiget.model.mixture import (
 from scoiget.model.pools import pool_spots
 from scoiget.model.scan import SEED_STRENGTH, Scanner
 from scoiget.model.support import START_FRACTION, weigh_fit
-from scoiget.preprocess.bins import PARTS, coarsen
+from scoiget.preprocess.bins import PARTS, coarsen, pooling_matrix
 
 SAME_TRUNK = 0.85  # the correlation from which two profiles are taken for one
 LEAST_CONTRAST = 1.2  # the variance along the genome, over that of the noise, from which a contrast is tried
@@ -35,7 +35,7 @@ def find_trunks(problem: Problem, scanner: Scanner) -> list[Mixture]:
     return sorted(trunks, key=lambda trunk: -weigh_fit(problem, trunk))
 
 
-def grow_trunks(problem: Problem, starts: list[np.ndarray]) -> list[Mixture]:
+def grow_trunks(problem: Problem, starts: list[np.ndarray], *, rounds: int = 2) -> list[Mixture]:
     """Fit one clone from each start, which is a guess at the spots' fractions on any scale. Twins are dropped."""
     flat, trunks = np.zeros((1, len(problem.evidence.bins))), []
     for start in starts:
@@ -43,7 +43,7 @@ def grow_trunks(problem: Problem, starts: list[np.ndarray]) -> list[Mixture]:
         members = np.column_stack([relative * (relative > POOLED_SHARE), (1 - relative).clip(0) ** 2])
         shares = START_FRACTION * relative[:, None]
         trunks.append(fit_mixture(problem, members, shares, flat, purest=START_FRACTION, near=[]))
-    for search_purity in (True, False):
+    for search_purity in (True, False)[:rounds]:
         kept: list[Mixture] = []
         for trunk in sorted(trunks, key=lambda trunk: -trunk.copies.evidence):
             if not any(np.corrcoef(trunk.levels[0], other.levels[0])[0, 1] > SAME_TRUNK for other in kept):
@@ -52,6 +52,19 @@ def grow_trunks(problem: Problem, starts: list[np.ndarray]) -> list[Mixture]:
             improve(problem, one, search_purity=search_purity) if one.copies.support[0] > 1 else one for one in kept
         ]
     return sorted(trunks, key=lambda trunk: -weigh_fit(problem, trunk))
+
+
+def start_from_departures(problem: Problem, scanner: Scanner) -> np.ndarray:
+    """Each region by how far it departs from the atlas, in whatever direction: two tumors then both lie above normal."""
+    evidence, everywhere = problem.evidence, np.ones(len(problem.declared), bool)
+    regions = scanner.find_regions(count_regions(len(everywhere)), everywhere, scanner.find_axes(everywhere, None))
+    pool = pooling_matrix(regions).multiply(evidence.depth).tocsr()
+    ratios = scanner.values * np.exp(coarsen(evidence.atlas, evidence.atlas_weights))[evidence.section]
+    profiles = np.log((pool @ ratios / np.asarray(pool.sum(1))).clip(0.1))
+    profiles -= np.median(profiles, axis=1, keepdims=True)
+    # The covariance of bins a little apart, which noise has no part in.
+    energy = np.mean(profiles[:, 2:] * profiles[:, :-2], axis=1)
+    return np.sqrt(energy - energy.min() + 1e-9)[regions]
 
 
 def _start_from_atlas(problem: Problem, scanner: Scanner) -> np.ndarray:

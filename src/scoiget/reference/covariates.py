@@ -14,6 +14,7 @@ ATLAS_COMPONENTS = 40
 PSEUDOCOUNT_SHARE = 3e-6  # as the atlas's 3 nTPM
 NEIGHBORHOOD_GENES, NEIGHBORHOOD_BP = 9, 500_000  # the reach of GC content, gene density and gene families
 FAMILY = r"^(H[1-4](?=[-A-Z])|[A-Z]+)"  # KRT5 and KRT14 are one family, and so are a cluster's histones
+LARGEST_FAMILY = 0.08  # of all genes; the zinc fingers are about half of that
 STROMAL_TYPES = ["Fibroblasts", "Endothelial cells", "Smooth muscle cells", "Adipocytes", "Macrophages"]
 STROMAL_TYPES += ["T-cells", "B-cells"]
 EPITHELIAL_TYPES = r"glandular|keratinocytes|enterocytes|tubular|Ductal|Alveolar|Hepatocytes|Cholangio|epithelial"
@@ -82,6 +83,8 @@ def take_logs(counts: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def count_relatives(symbols: pd.Index, chromosome: np.ndarray) -> np.ndarray:
     """For each gene, the neighbors whose symbols begin with the same letters."""
     family = pd.factorize(symbols.str.upper().str.extract(FAMILY, expand=False))[0]
+    # A prefix that so many genes have, as LOC or ENSG, is a way of naming them and no family.
+    family[np.bincount(family + 1)[family + 1] > LARGEST_FAMILY * len(family)] = -1
     relatives = np.ones(len(family))
     for gap in range(1, NEIGHBORHOOD_GENES + 1):
         same = (family[gap:] == family[:-gap]) & (family[gap:] >= 0) & (chromosome[gap:] == chromosome[:-gap])
