@@ -100,7 +100,9 @@ def fit_copies(
     if near:
         starts = [(reading.kind, reading.scale, reading.offset) for reading in near]
     else:
-        tried = np.flatnonzero(np.abs(kinds - (ploidy or 3)) < 1.3).tolist()  # 2 to 4, if the ploidy is not known
+        tried = np.flatnonzero(
+            np.abs(kinds - (ploidy or 3)) <= (0.95 if ploidy else 1)
+        ).tolist()  # 2 to 4, if the ploidy is not known
         grid = [(kind, p / purest, at) for kind in tried for p in PURITIES for at in trunk.list_offsets()]
         starts = _keep_best(grid, trunk.score(grid, ploidy), kinds)
     nudges = [(1, 0), (1.1, 0), (1 / 1.1, 0), (1, 1), (1, -1)]
@@ -110,13 +112,15 @@ def fit_copies(
     readings = trunk.decode(starts, ploidy)
     if len(levels) > 1:
         readings = _add_subclones(readings, pools, bins)
-    return sorted(readings, key=lambda reading: (not ploidy and _can_be_halved(reading), -reading.evidence))
+    return sorted(readings, key=lambda reading: (not ploidy and _can_be_halved(reading, readings), -reading.evidence))
 
 
-def _can_be_halved(reading: Copies) -> bool:
-    """Only odd copies show a doubling. Without two arms' worth in the average clone, it is not assumed."""
-    called = reading.called
-    return bool(reading.median == 2 * DIPLOID and np.mean((called % 2 == 1) & (called < 6)) < LEAST_ODD_SHARE)
+def _can_be_halved(reading: Copies, readings: list[Copies]) -> bool:
+    """Only odd copies show a doubling: some arms' worth in the average clone, or a subclone that needs them."""
+    half, called = next((one for one in readings if one.median == DIPLOID), reading), reading.called
+    if reading.median != 2 * half.median or ((half.support < reading.support / 2) & (reading.support > 0))[1:].any():
+        return False
+    return bool(np.mean((called % 2 == 1) & (called < 6)) < LEAST_ODD_SHARE)
 
 
 Hypothesis = tuple[int, float, float]  # the kind of karyotype, the scale of the shares, and the neutral level

@@ -12,12 +12,12 @@ from scoiget.model.mixture import (
 )
 from scoiget.model.scan import MIN_CLONE_SPOTS, SEED_STRENGTH, Scanner, Seed
 from scoiget.model.stability import measure_stability
-from scoiget.model.trunks import grow_trunks, start_from_departures
 from scoiget.model.support import CLONE_EVIDENCE, START_FRACTION, TUMOR_EVIDENCE, weigh_fit, weigh_unexplained
+from scoiget.model.trunks import grow_trunks, start_from_departures
 
 MIN_STABILITY, MAX_CLONES = 0.5, 8
 SEEDS_AT_ONCE, SEARCH_ROUNDS = 3, 5
-OUTSIDE_STRENGTH = 30.0  # Among spots that read as normal, cell types make weaker seeds all the time.
+OUTSIDE_STRENGTH = 50.0  # Among spots that read as normal, cell types make weaker seeds all the time.
 MOSTLY_SHARED = 0.7  # the correlation of two clones' profiles below which one lacks much of the other's
 
 
@@ -53,7 +53,11 @@ def _include_normal(problem: Problem, trunks: list[Mixture]) -> Mixture:
 def _add_clones(problem: Problem, scanner: Scanner, mixture: Mixture) -> Mixture:
     """Seek clones within the tumor, and once among the other spots: an ancestor or a second tumor reads as normal."""
     outside = scanner.list_candidates(~mixture.spots.is_rich & ~problem.declared, mixture)
-    mixture = _try_seeds(problem, mixture, scanner.propose(mixture, outside, most=1, least=OUTSIDE_STRENGTH))
+    grown = _try_seeds(problem, mixture, scanner.propose(mixture, outside, most=1, least=OUTSIDE_STRENGTH))
+    # Such a seed starts as pure as the tumor, and normal spots take some more rounds to fall back from there.
+    for _ in range(2):
+        grown = _settle(problem, grown) if len(grown.levels) > len(mixture.levels) else mixture
+    mixture = grown if len(grown.levels) > len(mixture.levels) else mixture
     failed = np.zeros((0, len(problem.declared)), bool)
     for _ in range(SEARCH_ROUNDS):
         candidates = scanner.list_candidates(mixture.spots.is_rich, mixture)
@@ -83,7 +87,7 @@ def _try_seeds(problem: Problem, mixture: Mixture, seeds: list[Seed]) -> Mixture
         levels.append((((1 + shares @ mixture.levels) * (1 + seed.change) - 1) / max(fraction, 0.05)).clip(-0.9)[None])
         guess[seed.members] = np.arange(guess.shape[1]) == column
     grown = _settle(problem, set_levels(problem, mixture, np.vstack(levels), inheritance, guess))
-    gain = [(fit.copies.support[1:] - CLONE_EVIDENCE).sum() for fit in (mixture, grown)]
+    gain = [(len(fit.levels), fit.copies.support[1:].sum()) for fit in (mixture, grown)]
     return grown if gain[1] > gain[0] and weigh_fit(problem, grown) > 0 else mixture
 
 
