@@ -78,6 +78,12 @@ def test_halves_of_one_clone_do_not_differ_even_if_one_fraction_is_off(planted, 
     assert groups["differences"].empty
 
 
+def test_a_label_that_only_holds_spilled_rna_gets_no_profile(planted):
+    adata = label(planted, np.where(planted.obs["is_tumor"], "cancer", "healthy"))
+    adata.obs["tumor_fraction"] = adata.obs["tumor_fraction"].clip(lower=0.3)
+    assert Result(compare_groups(adata, "kind")).groups["clones"]["profiled"].tolist() == [True, False]
+
+
 def test_the_files_are_written_and_go_with_the_option(planted, tmp_path):
     adata = label(planted, planted.obs["clone"].map({"A": "=1+1", "B": "007", "normal": ""}))
     export(adata, tmp_path, groups="kind", report=False)

@@ -16,7 +16,7 @@ from scoiget.model.copies import to_log2
 
 MIN_FRACTION, MIN_TUMOR_TILES = 0.2, 5  # a label needs this many tiles with this much tumor to have a profile
 MIN_FRACTION_SD = 0.1  # spill can be measured only where the tumor fraction varies
-MIN_MEAN_FRACTION = 0.05  # below this, such tiles are only the rim of a tumor next door
+MIN_MEAN_PROBABILITY = 0.2  # of tumor; below this, such tiles are only the rim or the spill of a tumor next door
 PROGRAM_ERROR = 0.04  # expression programs shift a long stretch of a region's ratio by this, however deep the counts
 FRACTION_ERROR = 0.15  # relative; a wrong tumor fraction scales all of a label's changes
 TYPICAL_DIFFERENCE, PRIOR = 0.4, 0.1  # one copy in a diploid tumor; the share of segments expected to differ
@@ -47,6 +47,7 @@ class Tiles:
 
     ratio: np.ndarray
     fraction: np.ndarray
+    probability: np.ndarray
     counts: np.ndarray
     section: np.ndarray
 
@@ -58,7 +59,7 @@ def measure_profiles(tiles: Tiles, depth: sparse.csr_matrix, weights: np.ndarray
     profile is then shifted to agree, in the median bin, with that of all labels together.
     """
     is_enough = (depth > 0) @ (tiles.fraction >= MIN_FRACTION).astype(int) >= MIN_TUMOR_TILES
-    rows = np.flatnonzero(is_enough & (depth @ (tiles.fraction - MIN_MEAN_FRACTION) >= 0))
+    rows = np.flatnonzero(is_enough & ((depth > 0) @ (tiles.probability - MIN_MEAN_PROBABILITY) >= 0))
     if not len(rows):
         return {}
     sums, fraction = np.zeros((len(rows), len(weights))), tiles.fraction

@@ -88,8 +88,8 @@ def _choose_events(story: Story) -> list[Finding]:
 def _plot_events(story: Story) -> Plate:
     regions = {}
     for event in _choose_events(story):
-        whose = "all clones" if len(event.clones) == len(story.clones) else ", ".join(event.clones)
-        regions[f"{event.type} of {event.place}" + f", as in {whose}" * (len(story.clones) > 1)] = event.region
+        whose = f", as in {', '.join(event.clones)}" * (len(event.clones) < len(story.clones))
+        regions[f"{event.type} of {event.place}{whose}"] = event.region
     return plot_mosaic(story, show_regions(story, regions), cells=3 if len(story.panels) == 1 else 2)
 
 

@@ -1,5 +1,7 @@
 """How the clones relate: their tree, their shares of each section, and PAGA."""
 
+import re
+import textwrap
 from itertools import combinations
 
 import numpy as np
@@ -17,7 +19,6 @@ from scoiget.report.style import (
     Plate,
     choose_ink,
     name_group,
-    shorten,
     shorten_all,
     styled,
 )
@@ -134,11 +135,12 @@ def plot_paga(story: Story) -> Plate:
 def _list_lines(branch: Branch, room: int) -> list[tuple[str, str]]:
     """The text and color of each line above a branch, in `room` characters."""
     lines = [(event.abbreviate(room), EVENT_COLORS[event.type]) for event in branch.events]
-    lines += [(note, MUTED) for note in branch.notes]
+    # Where the tree is deep, a note keeps its first words: `6p back`, `3 less sure`.
+    lines += [(textwrap.shorten(note, max(room, 14), placeholder=""), MUTED) for note in branch.notes]
     if len(lines) > MAX_LISTED + 1:
         rest = len(branch.events) + len(branch.reversals) + branch.n_others - MAX_LISTED
         lines[MAX_LISTED:] = [(f"and {rest} more", MUTED)]
-    return [(shorten(text, max(room, 8)), color) for text, color in lines]
+    return [(re.sub(r" to( \d+)?$", "", text), color) for text, color in lines]
 
 
 def _draw_node(axes: Axes, x: float, y: float, name: str, color: str | None) -> None:

@@ -26,6 +26,7 @@ from scoiget.result import SURE
 TEMPLATES = Path(__file__).parent / "templates"
 SCRIPTS = ("common", "figures", "painting", "maps", "lookup", "main")  # in the order in which they need each other
 PIXELS_PER_INCH = 104
+MAP_WIDTH_PX = 1200  # still maps would otherwise be half of the page; their files are sharper
 
 
 def write_page(story: Story, folder: Path) -> None:
@@ -36,6 +37,7 @@ def write_page(story: Story, folder: Path) -> None:
         plate = draw()
         picture = save_figure(plate, folder, name)
         if name.endswith(("_map", "_maps")):
+            picture.thumbnail((MAP_WIDTH_PX, picture.height))
             source = _pack("image/jpeg", to_jpeg(picture, quality=70))
         else:
             source = _pack("image/png", (folder / f"figures/{name}.png").read_bytes())

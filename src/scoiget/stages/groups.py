@@ -49,8 +49,8 @@ def compare_groups(adata: AnnData, column: str) -> AnnData:
     segments, differences, bin_log2, profiled = [], [], [], []
     if result.ratio is not None and len(result.clones):
         grid = Grid(result.bins, np.maximum(result.bin_weights, 1e-3).astype(float), _find_breaks(result))
-        *by_tile, depth = _pool_tiles(adata.obs, labels)
-        profiles = measure_profiles(Tiles(result.ratio, *by_tile), depth, grid.weights)
+        by_tile, depth = _pool_tiles(adata.obs, labels)
+        profiles = measure_profiles(Tiles(result.ratio, **by_tile), depth, grid.weights)
         for row, profile in profiles.items():
             profiled.append(names[row])
             bin_log2.append(to_log2(profile.levels))
@@ -102,18 +102,20 @@ def _find_breaks(result: Result) -> np.ndarray:
     return begins | (arms != np.roll(arms, 1))
 
 
-def _pool_tiles(obs: pd.DataFrame, labels: pd.Series) -> tuple[np.ndarray, np.ndarray, np.ndarray, sparse.csr_matrix]:
-    """Each tile's tumor fraction, counts and section; and labels x tiles: the counts that the label has there.
+def _pool_tiles(obs: pd.DataFrame, labels: pd.Series) -> tuple[dict[str, np.ndarray], sparse.csr_matrix]:
+    """The values of `Tiles`, and labels x tiles: the counts that the label has there.
 
     A tile that straddles two labels would blend them, so it goes to the one with most of its counts, or to none.
     """
     tile, counts, codes = obs["tile"].to_numpy(), obs["total_counts"].to_numpy(float), labels.cat.codes.to_numpy()
     totals = np.maximum(np.bincount(tile, counts), 1)
-    fraction = np.bincount(tile, counts * np.nan_to_num(obs["tumor_fraction"].to_numpy(float))) / totals
+    tiles = {"counts": totals, "section": obs["sample"].cat.codes.groupby(tile).first().to_numpy()}
+    for name in ("fraction", "probability"):
+        tiles[name] = np.bincount(tile, counts * np.nan_to_num(obs[f"tumor_{name}"].to_numpy(float))) / totals
     has = codes >= 0
     depth = sparse.csr_matrix((counts[has], (codes[has], tile[has])), (len(labels.cat.categories), len(totals)))
     depth.data *= depth.data > totals[depth.indices] / 2
-    return fraction, totals, obs["sample"].cat.codes.groupby(tile).first().to_numpy(), depth
+    return tiles, depth
 
 
 def _count_clones(obs: pd.DataFrame, labels: pd.Series) -> pd.DataFrame:
