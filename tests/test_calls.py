@@ -140,7 +140,6 @@ def analyze_without_atlas(tmp_path):
     return run
 
 
-@known_fault("all count as one family, which leaves too few bins")
 def test_genes_that_have_only_serial_numbers_are_no_family(analyze_without_atlas):
     assert analyze_without_atlas(to_anndata(TUMOR), prefix="LOC", **STROMA).verdict == "tumor"
 

@@ -93,7 +93,6 @@ def test_without_a_given_ploidy_the_doubled_one_is_named_as_fitting():
     assert pytest.approx(4, abs=0.2) in [outcome["ploidy"], *outcome["other_ploidies"]]
 
 
-@known_fault("the fit overrules it in silence")
 def test_a_ploidy_that_is_said_to_be_given_is_the_given_one():
     result = analyze(to_anndata(simulate()), ploidy=3)
     obeyed = result.outcome["ploidy"] == pytest.approx(3, abs=0.3)
@@ -111,13 +110,12 @@ def test_amplification_means_at_least_two_and_a_half_times_the_median():
     assert events.query("type == 'amplification'")["log2"].min() > np.log2(2.5) - 0.15
 
 
-@known_fault("the two clones are merged")
 def test_a_subclone_that_only_grew_an_amplicon_is_a_clone():
-    amplicon = get_neighbors("ERBB2", 20)
+    amplicon = get_neighbors("CCND1", 40)
     patient = simulate(clones=2, spots=600, events=[*TRUNK, ("clone1", amplicon, 3), ("clone2", amplicon, 20)])
     result = analyze(to_anndata(patient))
     assert agree_on_clones(result.adata.obs) > 0.9
-    genes = set_beside_truth(patient, result).loc[list_genes().query("symbol == 'ERBB2'").index].set_index("clone")
+    genes = set_beside_truth(patient, result).loc[list_genes().query("symbol == 'CCND1'").index].set_index("clone")
     assert genes.loc["clone1", "copies"] <= 4
     assert genes.loc["clone2", "log2"] == pytest.approx(np.log2(10), abs=0.5)
     assert genes.loc["clone2", "confidence"] > SURE

@@ -55,7 +55,7 @@ def grow_trunks(problem: Problem, starts: list[np.ndarray], *, rounds: int = 2) 
 
 
 def start_from_departures(problem: Problem, scanner: Scanner) -> np.ndarray:
-    """Each region by how far it departs from the atlas, in whatever direction: two tumors then both lie above normal."""
+    """Each region by how far it departs from the atlas, in any direction, so that two tumors both lie above normal."""
     evidence, everywhere = problem.evidence, np.ones(len(problem.declared), bool)
     regions = scanner.find_regions(count_regions(len(everywhere)), everywhere, scanner.find_axes(everywhere, None))
     pool = pooling_matrix(regions).multiply(evidence.depth).tocsr()
