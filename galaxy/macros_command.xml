@@ -77,6 +77,7 @@ python '$__tool_directory__/explain.py' summary.log run.log;
 #set $listed['positions'] = $describe($positions)
 #set $listed['images'] = $describe($images)
 #set $listed['annotations'] = $describe($annotations)
+#set $listed['alleles'] = $describe($alleles)
 #set $listed['outlines'] = $describe($reading.outlines)
 #echo json.dumps($listed)
             ]]></configfile>

@@ -27,6 +27,8 @@
             help="To draw the maps on the stain, where the positions are a loose file: choose both tissue_hires_image.png and scalefactors_json.json."/>
         <param argument="--annotations" type="data" format="@TABLE_FORMATS@" multiple="true" optional="true" label="Labels from Loupe Browser"
             help="A CSV of barcodes and regions, to see on a map or to mark normal tissue. With several sections, name each file like its section; not all need one."/>
+        <param argument="--alleles" type="data" format="@TABLE_FORMATS@,zip,tar,tar.gz,tgz,gz" multiple="true" optional="true" label="Allele counts"
+            help="To find LOH and measure the ploidy: cellsnp-lite's output folder as a zip or tar.gz file, or Numbat's allele table. Probe panels have none. With several sections, name each file like its section."/>
     </xml>
 
     <xml name="reading">

@@ -17,12 +17,14 @@ FIELDS = {
     "images": "Image and scale factors",
     "annotations": "Labels from Loupe Browser",
     "outlines": "Your own cell outlines",
+    "alleles": "Allele counts",
 }
 EXTENSIONS = r"(?<=.)(\.(h5ad|h5|zarr|tar|tgz|gz|bz2|zip|csv|tsv|txt|parquet|geojson|json|png|jpe?g))+$"
 # What Space Ranger and users add to a section's name to say what a file holds.
 KINDS = (
     r"(^|[ _.-])((filtered|raw)_feature_(bc|cell)_matrix|outs|counts|spatial|(tissue_)?positions(_list)?|selection"
-    r"|scalefactors(_json)?|(tissue_)?((hi|low)res_)?image|labels|labeled_coordinates|annotations|regions|outlines)$"
+    r"|scalefactors(_json)?|(tissue_)?((hi|low)res_)?image|labels|labeled_coordinates|annotations|regions|outlines"
+    r"|alleles|allele_counts|cellsnp)$"
 )
 LOWRES_SIDE_PX = 600
 RENAME = "Rename datasets with the pencil icon."
@@ -104,7 +106,7 @@ def list_arguments(files: dict) -> list[str]:
     arguments = []
     for number, (name, section) in enumerate(zip(names, files["sections"], strict=True)):
         arguments += [link(section, Path(f"input_section{number}")), f"--sample={name}"]
-        for field in ("positions", "annotations", "outlines"):
+        for field in ("positions", "annotations", "outlines", "alleles"):
             found, folder = paired[field][number], Path(f"input_{field}{number}")
             if field == "positions" and paired["images"][number]:
                 arguments.append(f"--positions={link_spatial(found, paired['images'][number], folder, name)}")

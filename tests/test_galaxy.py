@@ -128,7 +128,14 @@ def load(script):
 
 def pair(sections, *, all_sections=True, **fields):
     """The arguments for datasets of these names, or of these names and files."""
-    fields = {"positions": [], "images": [], "annotations": [], "outlines": [], "sections": sections} | fields
+    fields = {
+        "positions": [],
+        "images": [],
+        "annotations": [],
+        "outlines": [],
+        "alleles": [],
+        "sections": sections,
+    } | fields
     listed = {
         field: [[item, item] if isinstance(item, str) else [item[0], str(item[1])] for item in items]
         for field, items in fields.items()

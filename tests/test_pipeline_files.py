@@ -31,7 +31,7 @@ def rules():
 def test_the_schema_describes_each_option(rules, option):
     expected = {
         "type": TYPES.get(option.kind, "string"),
-        "format": "file-path" if option.kind == "file" else None,
+        "format": "path" if option.name == "alleles" else "file-path" if option.kind == "file" else None,
         "default": None if option.repeated else option.default,
         "enum": list(option.choices) or None,
         "minimum": option.minimum,

@@ -94,7 +94,7 @@ def test_samplesheet_becomes_patients_without_opening_data(tmp_path):
     result = CliRunner().invoke(main, ["check", "--samplesheet", str(sheet), "--json", str(tmp_path / "out.json")])
     assert "3 section(s) of 2 patient(s)" in result.output
     first, second = json.loads((tmp_path / "out.json").read_text())
-    unset = {"positions": None, "outlines": None}
+    unset = {"positions": None, "outlines": None, "alleles": None}
     assert first == {
         "patient": "P1",
         "sections": [

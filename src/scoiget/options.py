@@ -67,6 +67,10 @@ OUTLINES = Option(
     "outlines", "file", None, "Nucleus or cell outlines as GeoJSON. The Visium HD bins that each covers are summed.",
     ("prepare",), per_input=True,
 )
+ALLELES = Option(
+    "alleles", "file", None, "Allele counts: cellsnp-lite's output folder, or Numbat's allele table.",
+    ("prepare",), per_input=True,
+)
 GENOME = Option(
     "genome", "text", None, "GRCh38, GRCh37 or GRCm38 (hg38, hg19 and mm10 work too). By default it is detected.",
     ("prepare",),

@@ -17,7 +17,9 @@ logger = logging.getLogger(__name__)
 FORMAT_VERSION = 2  # raised when a release writes something that older ones would misread
 VERSION_PATH = "uns/scoiget/format_version"
 SURE = 0.9  # the probability from which an event or a spot's call is presented as a finding
+LOH = "copy-neutral LOH"  # a type of event, besides loss, gain and amplification
 CALL_COLUMNS = ["is_tumor", "tumor_probability", "tumor_fraction", "clone", "domain", "cnv_score"]
+ALLELE_COUNTS = ("reference_allele", "alternative_allele")
 # Each stage, and those whose output it reads.
 SOURCES = {
     "integrate": {"prepare"},
@@ -89,6 +91,13 @@ class Result:
     confidence = Stored[np.ndarray]("cnv", "confidence")
     bin_log2 = Stored[np.ndarray]("cnv", "bin_log2")  # clones x bins
 
+    # Only with allele counts. `sites` names the columns of the `obsm` matrices `ALLELE_COUNTS`.
+    sites = Stored[pd.DataFrame]("allele_sites")
+    minor_copies = Stored[np.ndarray]("cnv", "minor_copies")  # clones x segments; -1 where unknown
+    haplotype = Stored[np.ndarray]("cnv", "haplotype")  # the same: 1 or -1 for the one in excess, else 0
+    allele_fractions = Stored[pd.DataFrame]("cnv", "allele_fractions")
+    major_share = Stored[np.ndarray]("cnv", "major_share")  # clones x segments: what the calls predict of those
+
     # A row for each value of `obs["tile"]`.
     latent = Stored[np.ndarray]("tiles", "latent")
     ratio = Stored[np.ndarray]("tiles", "ratio")  # tiles x bins: counts over the baseline, with no call in them
@@ -126,6 +135,15 @@ class Result:
     @property
     def verdict(self) -> str:
         return self.outcome["verdict"]
+
+
+def find_mirrored(result: Result) -> np.ndarray:
+    """Clones x clones x segments: where two clones of a tumor changed in one direction, but on opposite haplotypes."""
+    if result.haplotype is None:
+        return np.zeros((len(result.clones), len(result.clones), len(result.segments)), bool)
+    sign, tumor = np.sign(result.state), result.clone_table["tumor"].to_numpy()[:, None]
+    side = result.haplotype * ((sign != 0) | (result.minor_copies == 0))
+    return (side[:, None] * side < 0) & (sign[:, None] == sign) & (tumor[:, None] == tumor)
 
 
 def get_record(adata: AnnData) -> dict[str, Any]:

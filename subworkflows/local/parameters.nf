@@ -32,7 +32,7 @@ def readOptions() {
         [name, text && !problem ? convertValue(text, rule) : null]
     }
     ['reference_cat', 'survival_gene', 'compare_cat'].each { name -> options[name] = options[name]?.tokenize('|')?.collect { item -> item.trim() } ?: [] }
-    options.findAll { name, _value -> rules[name].format == 'file-path' }.each { name, path ->
+    options.findAll { name, _value -> rules[name].format in ['file-path', 'path'] }.each { name, path ->
         problems.addAll(findPathProblems(path).collect { problem -> "--${name}: ${problem}" })
     }
     problems.addAll(findConflicts(options))

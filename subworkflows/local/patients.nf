@@ -20,8 +20,8 @@ workflow ANALYZE_PATIENTS {
         patient.sections.withIndex().collect { section, index ->
             def input = widenInput(section.input)
             def companions = listCompanions(input)
-            def meta = [id: "${patient.id}.${index + 1}".toString(), patient: patient.id, index: index, sample: section.sample, stamp: stampInput([input] + companions)]
-            [meta, input, section.annotations ?: [], section.positions ?: [], section.outlines ?: [], companions]
+            def meta = [id: "${patient.id}.${index + 1}".toString(), patient: patient.id, index: index, sample: section.sample, stamp: stampInput([input, section.alleles].findAll { path -> path != null } + companions)]
+            [meta, input, section.annotations ?: [], section.positions ?: [], section.outlines ?: [], section.alleles ?: [], companions]
         }
     }
     SCOIGET_PREPARE(sections, options.gtf ?: [], options.subMap(['sample_key', 'genome', 'hd_bin', 'min_counts']))

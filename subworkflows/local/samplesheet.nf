@@ -43,7 +43,7 @@ workflow SIMULATE_COHORT {
 def completePatients(List listed, Map options) {
     def problems = []
     def n_sections = listed.sum { patient -> patient.sections.size() }
-    ['sample', 'annotations', 'positions', 'outlines'].findAll { name -> options[name] && n_sections > 1 }.each { name ->
+    ['sample', 'annotations', 'positions', 'outlines', 'alleles'].findAll { name -> options[name] && n_sections > 1 }.each { name ->
         problems << "--${name} describes one section, and the sheet has ${n_sections}. Use its column '${name}'."
     }
     ['dna', 'dna_sample'].findAll { name -> options[name] && listed.size() > 1 }.each { name ->
@@ -60,7 +60,7 @@ def completePatients(List listed, Map options) {
     def names = listed.collect { patient -> patient.patient }
     def patients = listed.collect { patient ->
         def sections = patient.sections.collect { section ->
-            def paths = ['input', 'annotations', 'positions', 'outlines'].collectEntries { column ->
+            def paths = ['input', 'annotations', 'positions', 'outlines', 'alleles'].collectEntries { column ->
                 [column, (column == 'input' ? null : options[column]) ?: locate.call(section[column], "sample ${section.sample}", column)]
             }
             paths + [sample: options.sample ?: section.sample]

@@ -79,3 +79,11 @@ def test_the_sheets_ploidy_outranks_the_parameter(site):
     )
     launch = record(site, "--input", sheet, "--ploidy", 2, "--report", "false")
     assert [read_arguments(launch, f"infer {patient}")["ploidy"] for patient in ("P1", "P2")] == [3.4, 2]
+
+
+def test_each_section_gets_the_alleles_of_its_own_row(site):
+    (site.folder / "left alleles").mkdir()
+    rows = [{"sample": "a", "input": "programs", "alleles": "left alleles"}, {"sample": "b", "input": "scoiget/bin"}]
+    launch = record(site, "--input", site.write_sheet([row | {"patient": "P"} for row in rows]), "--report", "false")
+    first, second = (read_arguments(launch, f"prepare P.{number}")["alleles"] for number in (1, 2))
+    assert (first.name, second) == ("left alleles", None)

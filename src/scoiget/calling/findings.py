@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from scoiget.calling.alleles import describe_alleles
 from scoiget.calling.extent import Calls, find_extent
 from scoiget.calling.profiles import Profiles, call_profiles
 from scoiget.calling.verdict import MINOR_SHARE, Verdict, combine_verdicts, judge
@@ -80,6 +81,8 @@ def sum_up(tissue: Tissue, fits: list[Fit], genes_in_bin: np.ndarray, adapt: Ada
             memberships[-1][rows] = calls.membership
             each = {"tumor": np.full(len(stability), len(tumors)), "median": np.full(len(stability), profiles.median)}
             tables.append({name: getattr(profiles, name) for name in BY_CLONE} | each | {"stability": stability})
+            if tissue.alleles:
+                tables[-1] |= profiles.alleles
             if declared.any() and (suspect := np.mean(calls.odds[declared] > 0)) > MINOR_SHARE:
                 warnings.append(
                     f"{suspect:.0%} of the declared normal spots look aneuploid. They stay normal: check them."
@@ -99,7 +102,7 @@ def sum_up(tissue: Tissue, fits: list[Fit], genes_in_bin: np.ndarray, adapt: Ada
         first_gene=bins.first_gene,
         n_assessed_bins=len(bins) if has_x else int(np.count_nonzero(bins.is_autosome)),
         clones={name: np.concatenate([table[name] for table in tables]) for name in (tables[0] if tables else ())},
-        outcome=_describe_outcome(combine_verdicts(verdicts), tumors),
+        outcome=_describe_outcome(combine_verdicts(verdicts), tumors) | describe_alleles(tissue.alleles),
         warnings=warnings,
     )
 

@@ -1,11 +1,17 @@
 """A tumor's clones along the whole genome: copies, states, confidences and measured levels, by bin."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import ndtr
 
+from scoiget.calling.alleles import call_alleles
+from scoiget.model.alleles import pool_alleles
 from scoiget.model.copies import AMPLIFICATION, DIPLOID, Copies, fit_copies, to_level, weigh_readings
+from scoiget.model.haplotype_fit import fit_haplotypes
+from scoiget.model.haplotypes import Haplotypes
 from scoiget.model.mixture import Mixture, choose_pools
 from scoiget.model.pools import Pools, pool_spots
 from scoiget.model.tumors import Fit
@@ -39,6 +45,7 @@ class Profiles:
     has_x: bool
     atlas_share: float
     section_ratio: np.ndarray
+    alleles: dict[str, np.ndarray]  # see `call_alleles`
 
 
 def call_profiles(fit: Fit, mixture: Mixture, genes_in_bin: np.ndarray) -> Profiles:
@@ -47,7 +54,11 @@ def call_profiles(fit: Fit, mixture: Mixture, genes_in_bin: np.ndarray) -> Profi
     levels = np.pad(mixture.levels, ((0, 0), (0, len(bins) - mixture.levels.shape[1])))
     pools = pool_spots(fit.evidence, choose_pools(spots, fit.problem.graph), spots.shares, levels, n_diluted=1)
     pools, has_x = _bridge_x(pools, bins.is_autosome)
-    rivals = fit_copies(pools, bins, levels, purest=spots.purest, ploidy=fit.problem.ploidy, near=mixture.rivals)
+    fit_rivals: Callable[..., Sequence[Copies]] = fit_copies
+    if fit.alleles and isinstance(mixture.copies, Haplotypes):
+        counted = pool_alleles(fit.alleles, spots, fit.problem.graph, len(bins), mixture.copies.noise)
+        fit_rivals = partial(fit_haplotypes, alleles=counted)
+    rivals = fit_rivals(pools, bins, levels, purest=spots.purest, ploidy=fit.problem.ploidy, near=mixture.rivals)
     best, weights = rivals[0], genes_in_bin * bins.is_autosome
     pools = replace(pools, shares=pools.shares * best.scale)
 
@@ -90,10 +101,11 @@ def call_profiles(fit: Fit, mixture: Mixture, genes_in_bin: np.ndarray) -> Profi
         has_x=has_x,
         atlas_share=float(np.clip(trunk @ ((pools.contrast @ pools.shares.sum(1)) * pools.is_atlas), 0, 1)),
         section_ratio=(1 + pools.shares[:n_sections] @ ((1 + by_bin) / neutral - 1)).clip(0.05),
+        alleles=call_alleles(rivals, odds, copies, weights),
     )
 
 
-def _list_other_ploidies(rivals: list[Copies], weights: np.ndarray) -> list[float]:
+def _list_other_ploidies(rivals: Sequence[Copies], weights: np.ndarray) -> list[float]:
     """Those of the rivals that fit too. Twice a ploidy always fits, and is listed for a diploid tumor."""
     best, *others = (np.average(rival.called[0], weights=weights) for rival in rivals)
     others = [one for one, chance in zip(others, weigh_readings(rivals)[1:], strict=True) if chance > RIVAL_PROBABILITY]

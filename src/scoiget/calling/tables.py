@@ -6,8 +6,10 @@ import scipy.sparse as sp
 
 from scoiget.model.copies import to_log2
 from scoiget.preprocess.bins import find_runs
+from scoiget.result import LOH
 
-EVENT_TYPES = {-1: "loss", 1: "gain", 2: "amplification"}
+LOH_STATE = 3  # only within `list_events`: the stored state of copy-neutral LOH is 0
+EVENT_TYPES = {-1: "loss", 1: "gain", 2: "amplification", LOH_STATE: LOH}
 EVENT_COLUMNS = {"clone": str, "chromosome": str, "start": int, "end": int, "type": str}
 EVENT_COLUMNS |= {"log2": float, "copies": int, "confidence": float, "n_genes": int}
 
@@ -41,7 +43,7 @@ def list_events(
     chromosome, size = pd.factorize(segments["chromosome"])[0], segments["n_genes"].to_numpy()
     rows = []
     for clone, name in enumerate(names):
-        for run in find_runs(4 * chromosome + state[clone]):
+        for run in find_runs(5 * chromosome + state[clone]):
             if kind := EVENT_TYPES.get(state[clone, run.start]):
                 first, last = segments.iloc[run.start], segments.iloc[run.stop - 1]
                 height, sure = (np.average(values[clone, run], weights=size[run]) for values in (log2, confidence))

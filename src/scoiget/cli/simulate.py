@@ -23,6 +23,8 @@ from scoiget.simulate.design import HD_DEPTH, VISIUM_DEPTH, Design
 @click.option("--doubled", is_flag=True, help="The genome doubled, so subclones have 3 or 5 copies against 4.")
 @click.option("--x-changes", is_flag=True, help="The tumor also gained Xp and lost Xq.")
 @click.option("--second-tumor", is_flag=True, help="An unrelated tumor shares the section, or fills the last one.")
+@click.option("--alleles", is_flag=True, help="Also write allele counts, and give the tumor one copy-neutral LOH.")
+@click.option("--copy-neutral", is_flag=True, help="With --alleles: every event is copy-neutral LOH.")
 @click.option("--invasion", default=0.0, help="Tumor fraction, such as 0.2, in a patch of stroma beside the tumor.")
 @click.option("--spill", default=0.0, help="Share of a spot's RNA, such as 0.2, that lands elsewhere on the slide.")
 @click.option(
@@ -42,4 +44,5 @@ def simulate(outdir: Path, **options: Any) -> None:
     check_folder(outdir, command="simulate")
     folders = write_patient(simulate_patient(design), outdir)
     click.echo(f"The true clones, events and tree are in {outdir / 'truth'}. To analyze the sections:")
-    click.echo("  " + shlex.join(["scoiget", "run", *map(str, folders), "--outdir", "results"]))
+    alleles = [word for outs in folders if design.alleles for word in ("--alleles", str(outs.with_name("alleles")))]
+    click.echo("  " + shlex.join(["scoiget", "run", *map(str, folders), *alleles, "--outdir", "results"]))

@@ -13,18 +13,19 @@ import pandas as pd
 from scoiget.downstream.events import Finding, Landmarks, rank_findings, spell_copies
 from scoiget.downstream.tree import number_runs
 from scoiget.model.copies import DIPLOID
-from scoiget.result import SURE
+from scoiget.result import LOH, SURE
 
 N_MAIN_EVENTS = 5
 N_SHARED_NAMED = 4
 MIN_PART = 0.5  # of an event's genes; a smaller overlap may be only the error of a breakpoint
 CLEAR_FOLD = 1.25  # an event's confidence is that of its direction; closer copies than 5 to 4 are not told apart
 UNITS = {"hd_bins": "bins", "hd_cells": "cells", "cells": "cells"}
+DIRECTIONS = {"loss": -1, "gain": 1, "amplification": 1, LOH: 2}
 VERDICTS = {"tumor": "Tumor", "no_cnv": "No copy-number change detected", "inconclusive": "Inconclusive"}
 
 
 class Account:
-    """`clone_table` has `clone` and `tumor`, and `copies` is clones x segments."""
+    """`clone_table` has `clone` and `tumor`, `copies` is clones x segments, and `mirrored` is `find_mirrored`'s."""
 
     def __init__(
         self,
@@ -33,6 +34,7 @@ class Account:
         segments: pd.DataFrame,
         copies: np.ndarray,
         landmarks: Landmarks,
+        mirrored: np.ndarray | None = None,
     ) -> None:
         self.clones = list(clone_table["clone"])
         self.tumors = {number: list(rows) for number, rows in clone_table.groupby("tumor")["clone"]}
@@ -48,13 +50,17 @@ class Account:
             )
             for event in events.itertuples()
         ]
+        if "alleles" in events:
+            notes = map(_describe_alleles, events.itertuples())
+            self.events = [replace(event, alleles=note) for event, note in zip(self.events, notes, strict=True)]
+        self._mirrored = np.zeros((len(copies), *copies.shape), bool) if mirrored is None else mirrored
         self._segments, self._copies, self._landmarks = segments, copies, landmarks
         self.events = list(map(self._add_gene_copies, self.events))
         # Clones x segments: the event that lies there (-1 for none), its direction, and whether it is sure.
         self._event = np.full((len(self.clones), len(segments)), -1)
         for index, event in enumerate(self.events):
             self._event[self.clones.index(event.clones[0]), self._cover(*event.region)] = index
-        self._sign = np.array([*(-1 if event.type == "loss" else 1 for event in self.events), 0])[self._event]
+        self._sign = np.array([*(DIRECTIONS[event.type] for event in self.events), 0])[self._event]
         self._sure = np.array([*(event.confidence >= SURE for event in self.events), False])[self._event]
 
     def list_events(self, clone: str) -> list[Finding]:
@@ -74,7 +80,10 @@ class Account:
         row = self.clones.index(clone)
         kin = np.isin(self.clones, next(clones for clones in self.tumors.values() if clone in clones))
         own, sign = self._copies[row], self._sign[row]
-        others, alike = np.delete(self._copies, row, axis=0), np.delete(self._sign == sign, row, axis=0)
+        others, alike = (
+            np.delete(self._copies, row, axis=0),
+            np.delete((self._sign == sign) & ~self._mirrored[row], row, axis=0),
+        )
         further = np.where(sign > 0, own >= CLEAR_FOLD * others, CLEAR_FOLD * own <= others) & (own != others)
         differs = ~alike | (further & np.delete(kin, row)[:, None] & (others >= 0))
         where = differs.all(axis=0)
@@ -91,14 +100,14 @@ class Account:
         """Of the changes on a branch of the tree, those that every clone below it surely has."""
         where = np.zeros(len(self._segments), bool)
         for change in changes[changes["type"] != "reversal"].itertuples():
-            agrees = self._sign[self.clones.index(clones[0])] == np.sign(change.to_state)
+            agrees = self._sign[self.clones.index(clones[0])] == DIRECTIONS[change.type]
             where |= self._cover(change.chromosome, change.start, change.end) & agrees
         return self._list_parts(clones, where)
 
     def list_undone(self, clones: Sequence[str], changes: pd.DataFrame) -> list[str]:
         """Of a branch's steps back toward neutral, those that the calls of every clone below it bear out."""
         rows, texts = [self.clones.index(clone) for clone in clones], []
-        for change in changes[changes["type"] == "reversal"].itertuples():
+        for change in changes[(changes["type"] == "reversal") & (changes["from_state"] != 0)].itertuples():
             here = np.ix_(np.array(rows), self._cover(change.chromosome, change.start, change.end))
             if (self._sign[here] == np.sign(change.to_state)).all() and (self._copies[here] == change.to_copies).all():
                 level = spell_copies(change.to_copies, change.to_copies)
@@ -144,6 +153,7 @@ class Account:
         """The runs of segments, among `where`, in which each clone has one sure event, all in one direction."""
         rows = [self.clones.index(clone) for clone in clones]
         where = where & self._sure[rows].all(axis=0) & (np.ptp(self._sign[rows], axis=0) == 0)
+        where &= ~self._mirrored[rows][:, rows].any(axis=(0, 1))
         runs = number_runs(self._segments["chromosome"], np.vstack([where, self._event[rows]]))
         findings = []
         for run in np.unique(runs[where]):
@@ -170,6 +180,13 @@ class Account:
         return rank_findings(findings)
 
 
+def _describe_alleles(event: Any) -> str:
+    """`confirmed; 2 + 1 copies`, from a row of the events."""
+    split = f"{event.copies - event.minor_copies} + {event.minor_copies} copies" * (event.minor_copies >= 0)
+    mirror = f"the other haplotype in {event.mirrored_in.replace(',', ', ')}" * bool(event.mirrored_in)
+    return "; ".join(filter(None, [event.alleles, split, mirror]))
+
+
 def spell_findings(findings: Sequence[Finding], limit: int) -> str:
     """The first few in words, and a count of the rest."""
     rest = [f"{len(findings) - limit} more"] * (len(findings) > limit)
@@ -182,9 +199,16 @@ def describe_ploidy(outcome: dict) -> str:
         return "The ploidy is unknown, so changes are given without whole copies."
     if outcome["ploidy_source"] == "given":
         return f"Copies rest on the ploidy that was given; the calls average {outcome['ploidy']:.1f} copies."
+    if outcome["ploidy_source"] == "measured":
+        chance = min(0.5 + abs(outcome["doubling_probability"] - 0.5), 0.99)
+        return (
+            f"The alleles give a ploidy of {outcome['ploidy']:.1f}, and the genome has "
+            f"{'doubled' if outcome['doubled'] else 'not doubled'} (probability {chance:.2f})."
+        )
     others = [f"{ploidy:.1f}" for ploidy in outcome["other_ploidies"]]
     rival = f" A ploidy of {' or '.join(others)} also fits." * bool(others)
-    return f"Copies assume a ploidy of {outcome['ploidy']:.1f}, which RNA does not measure.{rival}"
+    why = "the alleles do not settle" if "allele_genes" in outcome else "RNA does not measure"
+    return f"Copies assume a ploidy of {outcome['ploidy']:.1f}, which {why}.{rival}"
 
 
 def name_unit(platforms: Iterable[str]) -> str:

@@ -9,16 +9,18 @@ import numpy as np
 import pandas as pd
 
 from scoiget.genome.cytobands import name_region
+from scoiget.result import LOH
 
 # Of the bundled drivers, those best known for acting through copy number; they are named first, in this order.
 GAINED = (
     "ERBB2 MYC EGFR CCND1 MDM2 CDK4 CCNE1 FGFR1 MYCN AR MET KRAS PIK3CA MDM4 MCL1 TERT AURKA PDGFRA FGFR2 SOX2 CDK6"
 )
 LOST = "TP53 CDKN2A PTEN RB1 SMAD4 APC BRCA1 BRCA2 VHL CDH1 ATM NF1 STK11 ARID1A BAP1 NF2"
-SIGNS = {"gain": "+", "loss": "\N{MINUS SIGN}", "amplification": "++"}
+SIGNS = {"gain": "+", "loss": "\N{MINUS SIGN}", "amplification": "++", LOH: "LOH "}
 WHOLE_ARM = 0.85  # an event with this share of an arm's genes is named after the arm
 FOCAL_GENES = 100  # a longer event holds some cancer gene by chance, so only the best known are named
 NAMED_GENES = 2
+LOH_LOG2 = 0.6  # Copy-neutral LOH is ranked like a gain of one copy in two.
 
 Region = tuple[str, int, int]  # chromosome, start and end; 1-based and closed
 
@@ -38,6 +40,7 @@ class Finding:
     cancer_genes: tuple[str, ...]  # the best known first
     n_classic: int  # how many of them are known to act through copy number
     rival_copies: int = -1  # where it is said to be one clone's own for its copies alone: the nearest of another's
+    alleles: str = ""  # what allele counts say of it, in words
     gene_copies: tuple[tuple[int, int], ...] = ()  # those of the named genes, if they are not all like the rest of it
 
     @property
@@ -85,7 +88,7 @@ class Landmarks:
 
     def list_drivers(self, region: Region, kind: str) -> list[str]:
         """A gain acts through oncogenes and a loss through suppressors. For any other kind, all are listed."""
-        idle = {"loss": "oncogene", "gain": "suppressor", "amplification": "suppressor"}.get(kind)
+        idle = {"loss": "oncogene", LOH: "oncogene", "gain": "suppressor", "amplification": "suppressor"}.get(kind)
         return list(self.drivers.index[_lie_in(self._driver_places, region) & (self.drivers["role"] != idle)])
 
     def name_place(self, region: Region) -> str:
@@ -106,7 +109,7 @@ class Landmarks:
     ) -> Finding:
         """A finding, given also its `log2`, `confidence` and `n_genes`."""
         genes = {gene.upper().replace("TRP53", "TP53"): gene for gene in self.list_drivers(region, kind)}
-        classic = [genes.pop(name) for name in (LOST if kind == "loss" else GAINED).split() if name in genes]
+        classic = [genes.pop(name) for name in (LOST if kind in ("loss", LOH) else GAINED).split() if name in genes]
         counts = [int(number) for number in copies]
         return Finding(
             clones=tuple(clones),
@@ -136,7 +139,7 @@ def rank_findings(findings: Iterable[Finding]) -> list[Finding]:
     def weigh(finding: Finding) -> tuple[int, float]:
         if finding.type == "amplification" and finding.named_genes:
             return 1 + bool(finding.n_classic), finding.log2
-        return 0, abs(finding.log2) * finding.n_genes**0.5
+        return 0, (LOH_LOG2 if finding.type == LOH else abs(finding.log2)) * finding.n_genes**0.5
 
     return sorted(findings, key=weigh, reverse=True)
 

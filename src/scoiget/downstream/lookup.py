@@ -8,6 +8,7 @@ import pandas as pd
 
 from scoiget.downstream.events import Region
 from scoiget.downstream.tree import number_runs
+from scoiget.result import LOH
 
 # The names of proteins that pathologists use, which were never their genes' symbols.
 NICKNAMES = {"HER2": "ERBB2", "HER3": "ERBB3", "P53": "TP53", "P16": "CDKN2A", "PD-L1": "CD274", "C-MYC": "MYC"}
@@ -86,7 +87,7 @@ def list_levels(
         for event in events[events["clone"] == clone].itertuples():
             here = overlap(table, (event.chromosome, event.start, event.end))
             table.loc[here, ["type", "confidence"]] = event.type, event.confidence
-        runs = number_runs(table["chromosome"], np.vstack([copies[row], log2[row]]))
+        runs = number_runs(table["chromosome"], np.vstack([copies[row], log2[row], table["type"] == LOH]))
         tables.append(table.groupby(runs).agg(dict.fromkeys(columns, "first") | {"end": "max"}))
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame(columns=columns)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
+from scoiget.evidence.alleles import Alleles
 from scoiget.evidence.expression import MIN_ATLAS_GENES, Evidence, gather_evidence
 from scoiget.preprocess.bins import Bins
 from scoiget.preprocess.neighbors import cluster
@@ -31,6 +32,7 @@ class Tissue:
     expression: np.ndarray
     declared: np.ndarray
     ambient: np.ndarray
+    alleles: Alleles | None = None
 
     @property
     def has_atlas(self) -> bool:

@@ -12,7 +12,7 @@ from scoiget.errors import InputError
 from scoiget.io.tables import MISSING, fold_name, read_table
 from scoiget.options import PLOIDY
 
-SECTION_FILES = ("annotations", "positions", "outlines")
+SECTION_FILES = ("annotations", "positions", "outlines", "alleles")
 PATIENT_COLUMNS = ("reference_key", "reference_cat", "ploidy", "dna", "dna_sample")  # one value for a patient
 COLUMNS = ("sample", "patient", "input", "spaceranger_dir", *SECTION_FILES, *PATIENT_COLUMNS)
 PATH_COLUMNS = ("input", *SECTION_FILES, "dna")
@@ -28,6 +28,7 @@ class SectionRow:
     annotations: str | None
     positions: str | None
     outlines: str | None
+    alleles: str | None
 
 
 @dataclass(frozen=True)

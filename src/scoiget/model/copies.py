@@ -1,5 +1,6 @@
 """The clones' whole copies, given the pools: one chain for the largest clone, and one for each other's changes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -95,7 +96,7 @@ def fit_copies(
 
     With `near`, only purities and neutral levels close to those of earlier readings are tried.
     """
-    trunk = _Trunk(pools, bins, levels, purest)
+    trunk = Trunk(pools, bins, levels, purest)
     kinds = load_karyotypes().median_copies
     if near:
         starts = [(reading.kind, reading.scale, reading.offset) for reading in near]
@@ -105,18 +106,18 @@ def fit_copies(
             np.abs(kinds - (ploidy or 3)) <= (0.95 if ploidy else 1)
         ).tolist()
         grid = [(kind, p / purest, at) for kind in tried for p in PURITIES for at in trunk.list_offsets()]
-        starts = _keep_best(grid, trunk.score(grid, ploidy), kinds)
+        starts = keep_best(grid, trunk.score(grid, ploidy), kinds)
     nudges = [(1, 0), (1.1, 0), (1 / 1.1, 0), (1, 1), (1, -1)]
     for reach in (1,) if near else (1, 0.5):
         grid = [(k, s * by**reach, at + 0.015 * reach * side) for k, s, at in starts for by, side in nudges]
-        starts = _keep_best(grid, trunk.score(grid, ploidy), kinds)
+        starts = keep_best(grid, trunk.score(grid, ploidy), kinds)
     readings = trunk.decode(starts, ploidy)
     if len(levels) > 1:
         readings = _add_subclones(readings, pools, bins)
-    return sorted(readings, key=lambda reading: (not ploidy and _can_be_halved(reading, readings), -reading.evidence))
+    return sorted(readings, key=lambda reading: (not ploidy and can_be_halved(reading, readings), -reading.evidence))
 
 
-def _can_be_halved(reading: Copies, readings: list[Copies]) -> bool:
+def can_be_halved(reading: Copies, readings: Sequence[Copies]) -> bool:
     """Only odd copies show a doubling: some arms' worth in the average clone, or a subclone that needs them."""
     half, called = next((one for one in readings if one.median == DIPLOID), reading), reading.called
     if reading.median != 2 * half.median or ((half.support < reading.support / 2) & (reading.support > 0))[1:].any():
@@ -127,12 +128,12 @@ def _can_be_halved(reading: Copies, readings: list[Copies]) -> bool:
 Hypothesis = tuple[int, float, float]  # the kind of karyotype, the scale of the shares, and the neutral level
 
 
-def _keep_best(grid: list[Hypothesis], scores: np.ndarray, medians: np.ndarray) -> list[Hypothesis]:
+def keep_best(grid: list[Hypothesis], scores: np.ndarray, medians: np.ndarray) -> list[Hypothesis]:
     of_grid = medians[[kind for kind, _, _ in grid]]
     return [grid[np.where(of_grid == median, scores, -np.inf).argmax()] for median in np.unique(of_grid)]
 
 
-class _Trunk:
+class Trunk:
     """All rows blended into one profile, on the scale of the log ratio in the purest spots."""
 
     def __init__(self, pools: Pools, bins: Bins, levels: np.ndarray, purest: float) -> None:
@@ -192,7 +193,7 @@ def _add_subclones(readings: list[Copies], pools: Pools, bins: Bins) -> list[Cop
     blends, profiles = pools.solve(pools.shares), pools.measure_clones(bins)
     for clone in range(1, len(blends)):
         parent = int(np.var(profiles[:clone] - profiles[clone], axis=1).argmin())
-        observed = [_observe_change(one, pools, bins, blends[clone] - blends[parent], parent) for one in readings]
+        observed = [observe_change(one, pools, bins, blends[clone] - blends[parent], parent) for one in readings]
         options, densities = zip(*observed, strict=True)
         support, probability = weigh_changes(
             np.concatenate(densities), bins, amplicons=readings[0].called[parent] >= AMPLIFICATION * readings[0].median
@@ -210,7 +211,7 @@ def _add_subclones(readings: list[Copies], pools: Pools, bins: Bins) -> list[Cop
     return readings
 
 
-def _observe_change(
+def observe_change(
     reading: Copies, pools: Pools, bins: Bins, blend: np.ndarray, parent: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Bins x states of the next clone's possible copies, and the density of the pools under each."""
@@ -260,6 +261,6 @@ def weigh_alone(pools: Pools, bins: Bins, clone: int) -> float:
     return float(weigh_changes(density, bins)[0][0])
 
 
-def weigh_readings(readings: list[Copies]) -> np.ndarray:
+def weigh_readings(readings: Sequence[Copies]) -> np.ndarray:
     """Their probabilities. One that was passed over as a needless doubling counts no more than the first."""
     return softmax([min(reading.evidence, readings[0].evidence) for reading in readings])

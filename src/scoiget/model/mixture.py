@@ -33,11 +33,15 @@ class Problem:
 
 @dataclass(frozen=True)
 class Spots:
-    """The spots under some profiles. `floor` is the tumor fraction of each section's cleanest spots."""
+    """The spots under some profiles. `floor` is the tumor fraction of each section's cleanest spots.
+
+    `by_alleles` is what allele counts added to the readings, for each half of the bins.
+    """
 
     readings: Readings
     estimate: Estimate
     floor: np.ndarray
+    by_alleles: np.ndarray | None = None
 
     @property
     def shares(self) -> np.ndarray:
@@ -121,12 +125,12 @@ def fit_spots(problem: Problem, pools: Pools, levels: np.ndarray, membership: np
     first = read_spots(fractions, variances, membership, problem.graph)
     shift, floor = _anchor(problem, pools, levels, first, membership)
     readings = read_spots(
-        fractions + shift[evidence.section, None] * _resemble(levels, membership), variances, membership, problem.graph
+        fractions + shift[evidence.section, None] * resemble(levels, membership), variances, membership, problem.graph
     )
     return Spots(readings, problem.smooth(readings, problem.graph), floor)
 
 
-def _resemble(levels: np.ndarray, membership: np.ndarray) -> np.ndarray:
+def resemble(levels: np.ndarray, membership: np.ndarray) -> np.ndarray:
     """How much each clone's fitted fraction rises when the usual blend of clones is added."""
     shapes = levels.clip(max=1) - levels.clip(max=1).mean(1, keepdims=True)
     return shapes @ (membership.mean(0) @ shapes) / np.maximum((shapes**2).sum(1), 1e-9)

@@ -47,6 +47,12 @@ def read_spots(fractions: np.ndarray, variances: np.ndarray, membership: np.ndar
     return Readings(fraction, variance, likelihood - likelihood.max(1, keepdims=True), by_expression, expected)
 
 
+def add_readings(fractions: np.ndarray, variances: np.ndarray, sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Join least-squares fractions with those of other evidence, given as its score and its precision."""
+    precision = 1 / variances + sums[1]
+    return (fractions / variances + sums[0]) / precision, 1 / precision
+
+
 def average_neighbors(readings: Readings, graph: Graph) -> Estimate:
     """Plain averaging: each spot counts as one of its ring of neighbors."""
     fraction = (readings.fraction + RING * (graph.ring @ readings.fraction)) / (RING + 1)

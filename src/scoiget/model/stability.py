@@ -8,7 +8,7 @@ from scoiget.model.mixture import (
     Problem,
     project_spots,
 )
-from scoiget.model.readings import Readings, read_spots
+from scoiget.model.readings import Readings, add_readings, read_spots
 
 
 def read_halves(problem: Problem, mixture: Mixture) -> list[Readings]:
@@ -19,6 +19,8 @@ def read_halves(problem: Problem, mixture: Mixture) -> list[Readings]:
         fractions, variances = project_spots(evidence, mixture.pools.shares[: len(spots.floor)], mixture.levels, use)
         gap = spots.readings.fraction - (fractions * spots.estimate.membership).sum(1)
         fractions += (np.bincount(evidence.section, gap) / np.bincount(evidence.section))[evidence.section, None]
+        if spots.by_alleles is not None:
+            fractions, variances = add_readings(fractions, variances, spots.by_alleles[half])
         halves.append(read_spots(fractions, variances, spots.estimate.membership, problem.graph))
     return halves
 

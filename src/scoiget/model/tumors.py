@@ -1,15 +1,18 @@
 """Any number of unrelated tumors. Each is fitted on its own spots, so a companion changes none of its calls."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from scoiget.evidence.alleles import Alleles
 from scoiget.evidence.expression import Evidence
 from scoiget.evidence.tissue import Tissue
+from scoiget.model.allele_search import add_alleles
 from scoiget.model.graph import Graph, link_spots
+from scoiget.model.haplotypes import Haplotypes
 from scoiget.model.mixture import Mixture, Problem, project_spots
 from scoiget.model.readings import Estimate, Readings
 from scoiget.model.scan import Scanner
@@ -33,6 +36,7 @@ class Fit:
     evidence: Evidence
     problem: Problem
     mixture: Mixture | None
+    alleles: Alleles | None = None
 
     @property
     def is_tumor(self) -> bool:
@@ -76,7 +80,31 @@ def fit_tumors(tissue: Tissue, *, ploidy: float | None, smooth: Callable[[Readin
         territories = _split_unrelated(tissue, fit)
         apart = [finish(start(territory)) for territory in territories]
         fits += apart if sum(one.is_tumor for one in apart) > 1 else [fit]
-    return fits
+    if tissue.alleles is None:
+        return fits
+    return _add_alleles(tissue.alleles, fits, lambda rows: finish(start(np.isin(np.arange(len(piece)), rows))))
+
+
+def _add_alleles(alleles: Alleles, fits: list[Fit], fit_rows: Callable[[np.ndarray], Fit]) -> list[Fit]:
+    """Refine each fit. Pieces whose tumors only the alleles show are then fitted as one where their LOH agrees."""
+
+    def refine(fit: Fit) -> Fit:
+        own = alleles.take(fit.rows)
+        return replace(fit, mixture=add_alleles(fit.problem, own, fit.mixture), alleles=own)
+
+    refined, hidden, loh = [], [], []
+    for before in fits:
+        fit = refine(before)
+        if fit.mixture and isinstance(fit.mixture.copies, Haplotypes) and not before.is_tumor:
+            hidden.append(fit)
+            loh.append(fit.mixture.copies.loh[:1])
+        else:
+            refined.append(fit)
+    family = connected_components(_correlate(*loh) > RELATED_PIECES, directed=False)[1] if hidden else []
+    for code in np.unique(family):
+        members = [fit for fit, own in zip(hidden, family, strict=True) if own == code]
+        refined += members if len(members) == 1 else [refine(fit_rows(np.hstack([fit.rows for fit in members])))]
+    return refined
 
 
 def _relate_pieces(starts: list[_Start]) -> np.ndarray:

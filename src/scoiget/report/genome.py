@@ -10,6 +10,7 @@ from matplotlib.patches import Rectangle
 
 from scoiget.downstream.account import count
 from scoiget.downstream.events import spell_copies
+from scoiget.report.alleles import ALLELE_ROW, draw_fractions
 from scoiget.report.evidence import Evidence
 from scoiget.report.story import Story
 from scoiget.report.style import (
@@ -26,7 +27,7 @@ from scoiget.report.style import (
     styled,
 )
 from scoiget.report.words import name_baseline
-from scoiget.result import SURE
+from scoiget.result import LOH, SURE
 
 LEFT = 1.05  # inches; the figures share it, so that their chromosomes line up
 ACROSS = WIDTH - LEFT - 0.3
@@ -75,15 +76,20 @@ def plot_heatmap(story: Story, evidence: Evidence) -> Plate:
 @styled
 def plot_profiles(story: Story, evidence: Evidence) -> Plate:
     """Each clone's bins as points under its called segments, with the cancer genes of its sure events."""
-    plate = Plate(0.15 + ROW * len(story.clones))
+    row = ROW + ALLELE_ROW * (len(story.allele_fractions) > 0)
+    plate = Plate(0.15 + row * len(story.clones))
     for index, clone in enumerate(story.clones):
         levels = story.levels[story.levels["clone"] == clone]
         colors = to_rgba_array([EVENT_COLORS.get(kind, MUTED) for kind in levels["type"]])
         colors[levels["confidence"] < SURE, 3] = WEAK_OPACITY
-        axes = plate.place(LEFT, 0.22 + index * ROW, ACROSS, ROW - 0.42)
+        axes = plate.place(LEFT, 0.22 + index * row, ACROSS, ROW - 0.42)
         _draw_profile(axes, story, evidence.bins, story.bin_log2[index], levels, colors)
         _label_clone(plate, axes, story, clone, count(len(story.account.list_events(clone)), "event"))
         _label_genes(plate, axes, story, clone)
+        if row > ROW:
+            below = plate.place(LEFT, index * row + ROW + 0.05, ACROSS, ALLELE_ROW - 0.2)
+            draw_fractions(below, story, clone)
+            plate.mark(below, (-0.15 * story.axis.size, 1.03 * story.axis.size), (-0.1, 1.1), clones=[clone])
     return plate
 
 
@@ -140,7 +146,7 @@ def _draw_profile(
     places = np.mean(story.axis.locate(bins), axis=0)
     axes.plot(places, np.clip(points, *PROFILE_LOG2), ".", color="#9aa3af", markersize=3, mew=0, clip_on=False)
     (left, right), log2 = story.axis.locate(segments), segments["log2"].to_numpy(float)
-    widths = np.where(log2 == 0, 0.9, 2.2)
+    widths = np.where((log2 == 0) & (segments.get("type") != LOH), 0.9, 2.2)
     axes.hlines(
         np.clip(log2, *PROFILE_LOG2), left, right, colors=list(colors), lw=widths, capstyle="projecting", zorder=3
     )
@@ -169,7 +175,7 @@ def _label_clone(plate: Plate, axes: Axes, story: Story, group: str, note: str) 
     levels = story.levels[story.levels["clone"] == group]
     boxes = zip(*story.axis.locate(levels), levels.itertuples(), strict=True)
     for left, right, level in sorted(boxes, key=lambda box: box[0] - box[1]):
-        call = f"{level.type.capitalize()}, log2 {level.log2:+.2f}, confidence {level.confidence:.2f}"
+        call = f"{level.type[0].upper()}{level.type[1:]}, log2 {level.log2:+.2f}, confidence {level.confidence:.2f}"
         lines = [name_group(group), _spell_span(level), "No change called" if level.type == "neutral" else call]
         tip = "\n".join(filter(None, [*lines, spell_copies(level.copies, level.copies)]))
         slack = max(0, 0.003 * size - (right - left) / 2)  # a focal event must be wide enough to point at

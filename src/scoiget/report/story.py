@@ -35,6 +35,9 @@ class Story:
     segments: pd.DataFrame
     levels: pd.DataFrame  # each clone's stretches of one level
     bin_log2: np.ndarray  # clones x bins
+    allele_fractions: pd.DataFrame  # with the next two, only where there were allele counts
+    minor_copies: np.ndarray
+    major_share: np.ndarray
     nodes: pd.DataFrame
     branch_events: pd.DataFrame
     paga: pd.DataFrame  # connectivity, groups x groups

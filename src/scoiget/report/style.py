@@ -17,9 +17,11 @@ from matplotlib.colors import Colormap, LinearSegmentedColormap, Normalize
 from matplotlib.figure import Figure
 from PIL import Image
 
+from scoiget.result import LOH
+
 INK, MUTED, RULE, PAPER = "#1c2430", "#5b6675", "#d9dee5", "#f4f6f8"
 GAIN, LOSS, AMPLIFICATION = "#c8372d", "#2166ac", "#7a0c1e"
-EVENT_COLORS = {"gain": GAIN, "loss": LOSS, "amplification": AMPLIFICATION}
+EVENT_COLORS = {"gain": GAIN, "loss": LOSS, "amplification": AMPLIFICATION, LOH: "#1b7837"}
 # Okabe and Ito's colors, then Paul Tol's muted ones: both sets were made for color-blind readers.
 CLONE_COLORS = (
     *("#e69f00", "#0072b2", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"),

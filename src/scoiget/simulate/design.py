@@ -23,6 +23,8 @@ class Design:
     doubled: bool = False
     x_changes: bool = False
     second_tumor: bool = False
+    alleles: bool = False
+    copy_neutral: bool = False
     invasion: float = 0  # the tumor fraction in a patch of stroma beside the tumor
     spill: float = 0  # the share of a spot's RNA that lands elsewhere
     batch_effect: float = 0.2  # s.d. of each gene's natural log between sections
@@ -39,6 +41,9 @@ class Design:
             ),
             "--private-clone and --second-tumor both take the last section; choose one.": (
                 not (self.private_clone and self.second_tumor)
+            ),
+            "--copy-neutral needs --alleles, and excludes --doubled and --x-changes.": (
+                not self.copy_neutral or (self.alleles and not (self.doubled or self.x_changes))
             ),
             "--hidden-founder needs at least two clones.": not self.hidden_founder or self.clones >= 2,
             "--private-clone needs at least two clones and two sections.": (

@@ -1,6 +1,6 @@
 """A random clone tree, and the copy-number events on its branches."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,10 @@ PARTIAL_CHANCE, PARTIAL_SHARE = 0.3, 0.7  # some events cover only the outer par
 
 @dataclass(frozen=True)
 class Tree:
-    """`events` has a row per event: the `branch` (node) where it arose, its position and its `copies`."""
+    """`events` has a row per event: the `branch` (node) where it arose, its position and its `copies`.
+
+    With alleles it also has `first`, the copies of the first haplotype.
+    """
 
     parents: dict[str, str]  # every node but the root; a parent comes before its children
     clones: list[str]  # the nodes that have cells
@@ -38,10 +41,17 @@ class Tree:
 
     def count_copies(self, node: str, genes: pd.DataFrame) -> np.ndarray:
         """Each gene's copy number in a node."""
-        copies = np.full(len(genes), self.count_usual_copies(node))
+        return self._paint(node, genes, "copies", self.count_usual_copies(node))
+
+    def count_first(self, node: str, genes: pd.DataFrame) -> np.ndarray:
+        """Each gene's copies of the first haplotype in a node."""
+        return self._paint(node, genes, "first", self.count_usual_copies(node) // 2)
+
+    def _paint(self, node: str, genes: pd.DataFrame, column: str, usual: int) -> np.ndarray:
+        copies = np.full(len(genes), usual)
         for event in self.list_events(node).itertuples():
             inside = (genes["chromosome"] == event.chromosome) & genes["start"].between(event.start, event.end)
-            copies[inside.to_numpy()] = event.copies
+            copies[inside.to_numpy()] = getattr(event, column)
         return copies
 
     def to_newick(self, node: str = ROOT) -> str:
@@ -69,13 +79,35 @@ def grow_tree(genes: pd.DataFrame, design: Design, rng: np.random.Generator) -> 
         rows += _draw_events(genes, {UNRELATED: ROOT}, doubled=False, rng=rng)
         parents, clones = parents | {UNRELATED: ROOT}, [*clones, UNRELATED]
     events = pd.DataFrame(rows, columns=["branch", "chromosome", "start", "end", "copies"])
-    return Tree(parents, clones, events, design.doubled)
+    tree = Tree(parents, clones, events, design.doubled)
+    return _add_haplotypes(tree, genes, neutral=design.copy_neutral) if design.alleles else tree
+
+
+def _add_haplotypes(tree: Tree, genes: pd.DataFrame, *, neutral: bool) -> Tree:
+    """Each event changes the first haplotype. The trunk also has copy-neutral LOH of the longest arm that is free."""
+    events = tree.events
+    free = [arm for arm in _list_arms(genes) if not _overlaps(events, arm)]
+    if tree.clones and free:
+        trunk = next(iter(tree.parents))
+        row = _describe_event(trunk, max(free, key=len), tree.count_usual_copies(trunk))
+        events = pd.concat([events, pd.DataFrame([row], columns=events.columns)], ignore_index=True)
+    usual = events["branch"].map(tree.count_usual_copies)
+    copies = usual if neutral else events["copies"]
+    return replace(tree, events=events.assign(copies=copies, first=(copies - usual // 2).where(copies != usual, usual)))
+
+
+def _overlaps(events: pd.DataFrame, arm: pd.DataFrame) -> bool:
+    return bool(((events["chromosome"] == arm["chromosome"].iloc[0]) & events["start"].isin(arm["start"])).any())
+
+
+def _list_arms(genes: pd.DataFrame) -> list[pd.DataFrame]:
+    autosomal = genes[~genes["chromosome"].isin(["chrX", "chrY", "chrM"])]
+    return [arm for _, arm in autosomal.groupby(["chromosome", "arm"], observed=True) if len(arm) >= MIN_ARM_GENES]
 
 
 def _draw_events(genes: pd.DataFrame, parents: dict[str, str], *, doubled: bool, rng: np.random.Generator) -> list:
     """One tumor's events. A genome doubles after the trunk's events, so later ones are one copy in four."""
-    autosomal = genes[~genes["chromosome"].isin(["chrX", "chrY", "chrM"])]
-    arms = [arm for _, arm in autosomal.groupby(["chromosome", "arm"], observed=True) if len(arm) >= MIN_ARM_GENES]
+    arms = _list_arms(genes)
     unused = iter(rng.permutation(len(arms)))
     rows = []
     for node, parent in parents.items():

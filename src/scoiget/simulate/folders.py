@@ -11,6 +11,7 @@ from scipy import sparse
 from scoiget.io.hdf5 import create_hdf5
 from scoiget.io.output import PathLike, write_folder
 from scoiget.io.tsv import write_table
+from scoiget.simulate.alleles import write_cellsnp
 from scoiget.simulate.expression import GENOME
 from scoiget.simulate.patient import Patient, Section
 from scoiget.simulate.stain import stain_tissue
@@ -21,7 +22,7 @@ SPOT_DIAMETER_UM = 55
 
 
 def write_patient(patient: Patient, outdir: PathLike) -> list[Path]:
-    """Write `NAME/outs` and `NAME/regions.csv` for each section, and `truth/`. Return the `outs` folders."""
+    """Write each section's `outs`, `regions.csv` and any `alleles`, and `truth/`. Return the `outs` folders."""
     with write_folder(outdir, command="simulate") as folder:
         for section in patient.sections:
             _write_section(section, patient, folder / section.name)
@@ -53,6 +54,8 @@ def _write_section(section: Section, patient: Patient, folder: Path) -> None:
     (spatial / "scalefactors_json.json").write_text(json.dumps(factors))
     regions = spots[["barcode", "region"]].rename(columns={"barcode": "Barcode"})
     write_table(regions, folder / "regions.csv", separator=",")
+    if section.alleles and patient.genotype:
+        write_cellsnp(section.alleles, spots["barcode"], patient.genes, patient.genotype, folder / "alleles")
 
 
 def _write_matrix(counts: sparse.csr_matrix, spots: pd.DataFrame, genes: pd.DataFrame, path: Path) -> None:

@@ -1,11 +1,12 @@
 """A simulated patient: sections that share one clone tree."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from scoiget.simulate.alleles import Genotype, draw_alleles, draw_genotype, share_haplotypes
 from scoiget.simulate.design import Design
 from scoiget.simulate.evolution import UNRELATED, Tree, grow_tree
 from scoiget.simulate.expression import draw_counts, draw_profiles, list_genes
@@ -18,6 +19,7 @@ class Section:
     tissue: Tissue
     counts: sparse.csr_matrix  # spots x genes
     glass_counts: sparse.csr_matrix  # the same for `tissue.glass`
+    alleles: tuple[sparse.csr_matrix, sparse.csr_matrix] | None = None  # spots x sites: one allele, and both
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Patient:
     genes: pd.DataFrame
     tree: Tree
     sections: list[Section]
+    genotype: Genotype | None = None
 
     def tabulate_spots(self) -> pd.DataFrame:
         """The truth about every spot of every section."""
@@ -46,7 +49,17 @@ def simulate_patient(design: Design) -> Patient:
         seen = {population: profile * batch for population, profile in profiles.items()}
         counts = draw_counts(tissue, seen, depth=design.counts, spill=design.spill, rng=rng)
         sections.append(Section(f"section{number}", tissue, counts[: design.spots], counts[design.spots :]))
-    return Patient(design, genes, tree, sections)
+    if not design.alleles:
+        return Patient(design, genes, tree, sections)
+    # Drawn last, so that the gene counts are those of the same design without alleles.
+    genotype, first = draw_genotype(genes, rng), share_haplotypes(tree, genes)
+    sections = [
+        replace(
+            one, alleles=draw_alleles(one.counts, one.tissue, profiles, first, genotype, spill=design.spill, rng=rng)
+        )
+        for one in sections
+    ]
+    return Patient(design, genes, tree, sections, genotype)
 
 
 def _list_tumors(design: Design, tree: Tree, *, last: bool) -> list[list[str]]:

@@ -13,6 +13,7 @@ from anndata import AnnData
 
 from scoiget import options
 from scoiget.calling import tables
+from scoiget.calling.alleles import BY_BIN, describe_doubling, record_alleles
 from scoiget.calling.domains import find_domains, score_silhouette
 from scoiget.calling.extent import Calls
 from scoiget.calling.findings import NOT_TUMOR, Findings
@@ -81,6 +82,8 @@ def _call(result: Result, found: Findings, genes: np.ndarray, resolution: float,
         "fraction_scale": "absolute",
         "silhouette": score_silhouette(found.features, labels),
     }
+    if len(order):
+        result.outcome |= describe_doubling(found.clones, order[0], result.outcome)
 
 
 def name_clones(count: int) -> list[str]:
@@ -116,7 +119,8 @@ def _record_genome(result: Result, found: Findings, columns: np.ndarray, calls: 
         return found.clones[name][rows][..., :n_bins] if found.clones else np.zeros((0, n_bins), int)
 
     chromosome = genes["chromosome"].cat.codes.to_numpy()[first_gene]
-    changes = np.diff(np.vstack([chromosome, take("copies"), take("state")]), prepend=-9).any(0)
+    calls_by_bin = [take("copies"), take("state"), *(take(name) for name in ("minor", "side") if name in found.clones)]
+    changes = np.diff(np.vstack([chromosome, *calls_by_bin]), prepend=-9).any(0)
     starts, pooled = np.flatnonzero(changes), len(found.odds) < adata.n_obs
     step = PARTS * (-(-adata.n_obs * n_bins // (PARTS * MAX_CELLS)) if pooled else 1)
     grid = np.union1d(starts, np.arange(0, n_bins, step))
@@ -144,6 +148,8 @@ def _record_genome(result: Result, found: Findings, columns: np.ndarray, calls: 
     result.confidence = tables.average_runs(take("confidence"), np.ones(n_bins), starts)
     result.bin_log2 = to_log2(tables.average_runs(take("by_bin"), precision, grid))
     _record_clones(result, by_clone, ploidy=result.copies @ (size * is_autosome) / (size @ is_autosome))
+    if "minor" in found.clones and len(order):
+        record_alleles(result, starts, **{name: take(name) for name in BY_BIN})
 
     levels, state = np.zeros((2, max(1, calls.membership.shape[1]), len(grid)))
     state[order] = take("state")[:, grid]

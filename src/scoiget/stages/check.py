@@ -51,6 +51,8 @@ def describe_inputs(adata: "AnnData") -> str:
             f"  Genome    {record['genome']} ({record['species']})",
             f"  Genes     {panel.sum():,}; {row.gene_match:.1%} of those listed matched",
         ]
+    if (sites := Result(adata).sites) is not None:
+        lines.append(f"Alleles: {len(sites):,} sites in {sites['gene_id'].nunique():,} genes")
     if record["annotations"]:
         lines.append(f"Labels: {', '.join(record['annotations'])}")
     if "is_reference" in adata.obs and adata.obs["is_reference"].any():

@@ -9,9 +9,10 @@ from anndata import AnnData
 from scipy import sparse
 
 from scoiget import options
+from scoiget.downstream.lanes import add_lanes, remove_lanes
 from scoiget.downstream.neighborhood import connect_groups, embed_graph, link_neighbors, sample_points, span_groups
 from scoiget.downstream.tree import EVENT_COLUMNS, NODE_COLUMNS, ROOT, Profiles, build_tree
-from scoiget.result import Result, record_stage, require_stage
+from scoiget.result import Result, find_mirrored, record_stage, require_stage
 
 logger = logging.getLogger(__name__)
 
@@ -32,8 +33,11 @@ def evolve(
         arrays = (result.state, result.copies, result.log2_raw, result.se, result.confidence)
         medians = result.clone_table["median_copies"].to_numpy(float)
         profiles = Profiles(result.segments, *arrays, medians)
+        if result.minor_copies is not None:
+            profiles = add_lanes(profiles, result.minor_copies, result.haplotype, find_mirrored(result).max(axis=1))
         tumors = list(result.clone_table["tumor"])
         nodes, events = build_tree(profiles, list(result.clones), tumors=tumors, bootstraps=bootstraps, seed=seed)
+        events = events if result.minor_copies is None else remove_lanes(events)
     result.tree = {"nodes": nodes, "events": events}
 
     if result.latent is not None and len(result.latent) >= MIN_POINTS:

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -16,11 +17,13 @@ from anndata import AnnData
 from scoiget import options
 from scoiget.calling.findings import Findings, sum_up
 from scoiget.errors import InputError
+from scoiget.evidence.alleles import gather_alleles
 from scoiget.evidence.tissue import Tissue
 from scoiget.io.output import PathLike
 from scoiget.model.graph import Graph
 from scoiget.model.readings import Estimate, Readings, average_neighbors
 from scoiget.model.tumors import fit_tumors
+from scoiget.preprocess.alleles import load_alleles
 from scoiget.preprocess.bins import make_bins, pooling_matrix
 from scoiget.preprocess.expression import expression_pcs, harmonize
 from scoiget.preprocess.pieces import find_pieces
@@ -163,7 +166,7 @@ def _describe_tissue(
         expression = harmonize(expression_pcs(counts), section, seed=seed)
     off_tissue = sections.reindex(columns=["off_tissue_counts"]).to_numpy(float)[section, 0]
     covariates = describe_genes(adata.var.iloc[genes], load_gene_parameters())
-    return Tissue(
+    tissue = Tissue(
         counts=counts,
         covariates=covariates,
         bins=make_bins(adata.var.iloc[genes], genes_per_bin, covariates.relatives),
@@ -175,3 +178,7 @@ def _describe_tissue(
         declared=_average(tile, obs["is_reference"].to_numpy(float)) > 0.5,
         ambient=off_tissue / _average(tile, obs["total_counts"].to_numpy()),
     )
+    if sites := load_alleles(adata):
+        gene = pd.Index(adata.var["gene_id"].iloc[genes]).get_indexer(sites.sites["gene_id"])
+        tissue = replace(tissue, alleles=gather_alleles(sites, tile, gene, tissue.bins.of_genes(len(genes))))
+    return tissue

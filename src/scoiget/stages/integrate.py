@@ -14,6 +14,7 @@ from pandas.api.types import union_categoricals
 from scoiget import options
 from scoiget.errors import InputError
 from scoiget.genome.genes import make_symbols_unique, sort_genes
+from scoiget.preprocess.alleles import join_alleles
 from scoiget.preprocess.expression import expression_pcs, harmonize
 from scoiget.result import Result, add_warning, get_record, record_stage, require_stage
 from scoiget.stages.labels import find_labels, list_annotations, quote_all, spell, to_text
@@ -133,6 +134,7 @@ def _join(parts: Sequence[AnnData]) -> AnnData:
     }
     result = Result(adata)
     result.sections, result.images, result.record = table, images, record
+    join_alleles(parts, adata)
     return adata
 
 

@@ -19,6 +19,7 @@ from scoiget.io.inputs import read_section
 from scoiget.io.labels import read_labels
 from scoiget.io.locate import name_section
 from scoiget.io.section import Section
+from scoiget.preprocess.alleles import place_alleles, store_alleles
 from scoiget.preprocess.annotate import annotate_features, check_gene_list, move_columns
 from scoiget.preprocess.pseudocells import sum_outlines
 from scoiget.preprocess.qc import detect_probe_panels, find_panels, sort_spots, sum_rows, sum_sections, take_rows
@@ -48,6 +49,7 @@ def prepare(
     hd_bin: str | int | None = None,
     positions: str | os.PathLike[str] | None = None,
     outlines: str | os.PathLike[str] | None = None,
+    alleles: str | os.PathLike[str] | None = None,
     min_counts: int = options.MIN_COUNTS.default,
 ) -> AnnData:
     """Read a Space Ranger folder, matrix, table, archive, AnnData or SpatialData store as raw counts in genome order.
@@ -82,6 +84,8 @@ def prepare(
     adata = _assemble(section, samples, order, annotation.genes.iloc[used], labels)
     origin = str(section.path if isinstance(path, AnnData) else path)
     _describe_sections(adata, section, sections.assign(source=origin, gene_match=gene_match))
+    if alleles:
+        store_alleles(adata, place_alleles(Path(alleles), adata, "" if gtf else annotation.genome))
 
     get_record(adata).update(genome=annotation.genome, species=annotation.species)
     get_record(adata)["annotations"] = list_annotations(adata.obs)

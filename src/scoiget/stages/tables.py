@@ -9,12 +9,13 @@ from scoiget.downstream.events import Landmarks
 from scoiget.downstream.tree import name_steps
 from scoiget.genome.cytobands import load_cytobands
 from scoiget.genome.genes import SPECIES, load_drivers, load_genes
-from scoiget.result import CALL_COLUMNS, Result
+from scoiget.result import CALL_COLUMNS, Result, find_mirrored
 
 EVENT_COLUMNS = [
     *("clone", "chromosome", "start", "end", "cytoband", "type", "log2", "copies", "confidence", "n_genes"),
     *("cancer_genes", "genes"),
 ]
+ALLELE_COLUMNS = ["minor_copies", "alleles", "mirrored_in"]
 BRANCH_COLUMNS = [
     *("node", "parent", "observed", "clones", "support", "n_events", "chromosome", "start", "end", "cytoband"),
     *("type", "from_state", "to_state", "log2", "n_genes", "cancer_genes", "from_copies", "to_copies"),
@@ -43,7 +44,8 @@ def tabulate_segments(adata: AnnData) -> pd.DataFrame:
 def tabulate_events(adata: AnnData) -> pd.DataFrame:
     """A row per clone and event, with its cytobands, its assessed genes and the cancer genes that it could act on."""
     events = annotate_events(adata, Result(adata).events)
-    return events.assign(copies=_blank_unknown(events["copies"]))[EVENT_COLUMNS]
+    events = events.assign(**{key: _blank_unknown(events[key]) for key in ("copies", "minor_copies") if key in events})
+    return events[[*EVENT_COLUMNS, *events.columns.intersection(ALLELE_COLUMNS)]]
 
 
 def annotate_events(adata: AnnData, events: pd.DataFrame) -> pd.DataFrame:
@@ -62,13 +64,17 @@ def list_steps(adata: AnnData) -> pd.DataFrame:
     """The events on the tree's branches. A tree of format 1 has no copies, and named no reversals."""
     steps = Result(adata).tree["events"]
     steps = steps.assign(**{key: steps.get(key, -1) for key in ("from_copies", "to_copies")})
-    return steps.assign(type=name_steps(steps))
+    return steps.assign(
+        type=steps["type"].where((steps["from_state"] == 0) & (steps["to_state"] == 0), name_steps(steps))
+    )
 
 
 def give_account(adata: AnnData) -> Account:
     """The findings, as every text gives them."""
     result = Result(adata)
-    return Account(result.events, result.clone_table, result.segments, result.copies, find_landmarks(adata))
+    return Account(
+        result.events, result.clone_table, result.segments, result.copies, find_landmarks(adata), find_mirrored(result)
+    )
 
 
 def find_landmarks(adata: AnnData) -> Landmarks:

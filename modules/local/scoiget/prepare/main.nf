@@ -8,7 +8,7 @@ process SCOIGET_PREPARE {
     container { nameImage() }
 
     input:
-    tuple val(meta), path(section, stageAs: 'section/*'), path(annotations, stageAs: 'annotations/*'), path(positions, stageAs: 'positions/*'), path(outlines, stageAs: 'outlines/*'), path(companions, stageAs: 'section/*')
+    tuple val(meta), path(section, stageAs: 'section/*'), path(annotations, stageAs: 'annotations/*'), path(positions, stageAs: 'positions/*'), path(outlines, stageAs: 'outlines/*'), path(alleles, stageAs: 'alleles/*'), path(companions, stageAs: 'section/*')
     path gtf, stageAs: 'gtf/*'
     val options
 
@@ -25,7 +25,7 @@ process SCOIGET_PREPARE {
     """
     scoiget-prepare \\
         ${quote(section)} \\
-        ${flags([sample: meta.sample, annotations: annotations, positions: positions, outlines: outlines, gtf: gtf] + options)} \\
+        ${flags([sample: meta.sample, annotations: annotations, positions: positions, outlines: outlines, alleles: alleles, gtf: gtf] + options)} \\
         --threads ${task.cpus} \\
         --output ${prefix}.prepared.h5ad \\
         ${args}

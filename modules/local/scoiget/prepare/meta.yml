@@ -26,6 +26,9 @@ input:
       type: file
       description: 'Nucleus or cell outlines as GeoJSON. The Visium HD bins that each covers are summed. Optional: give
         [].'
+  - alleles:
+      type: file
+      description: "Allele counts: cellsnp-lite's output folder, or Numbat's allele table. Optional: give []."
   - companions:
       type: file
       description: 'What belongs beside a matrix file, such as its `spatial` folder. Optional: give [].'
