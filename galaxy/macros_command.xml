@@ -105,6 +105,7 @@ $option('--reference-key', $reference.reference_key)
 
     <token name="@INFER_ARGUMENTS@"><![CDATA[
 $option('--ploidy', $ploidy)
+$file_option('--reference', $advanced.reference, $links)
 --genes-per-bin $advanced.genes_per_bin
 --epochs $advanced.epochs
 --smoother '$advanced.smoother'

@@ -68,6 +68,8 @@
     </xml>
 
     <xml name="infer_options">
+        <param argument="--reference" type="data" format="h5ad" optional="true" label="Reference of normal samples"
+            help="An output of SCOIGET reference. A probe-panel section that is all tumor needs one."/>
         <param argument="--genes-per-bin" type="integer" value="25" min="5" max="200" label="Genes in each bin along the genome" help="Fewer genes give finer but noisier profiles of spots."/>
         <param argument="--epochs" type="integer" value="20" min="1" max="10000" label="Most rounds of training" help="More take longer."/>
         <param argument="--smoother" type="select" label="Remove noise with">

@@ -97,7 +97,9 @@ def test_every_field_reaches_the_command_under_its_own_flag(command):
 
 
 def test_the_tools_name_this_release():
-    assert {path.stem for path in GALAXY.glob("scoiget_*.xml")} == {f"scoiget_{c}" for c in [*COMMANDS, "cohort"]}
+    assert {path.stem for path in GALAXY.glob("scoiget_*.xml")} == {
+        f"scoiget_{c}" for c in [*COMMANDS, "cohort", "reference"]
+    }
     requirements = read_tool("run").find("requirements")
     assert requirements.find("requirement").get("version") == __version__
     assert requirements.find("container").text == f"scoiget:{__version__}"

@@ -163,3 +163,9 @@ def test_a_disk_that_fills_at_any_byte_leaves_nothing(tmp_path, monkeypatch, roo
         read_back = list(file["names"].asstr()[:])
     assert read_back == list(names)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("log2", "written"), [([0.5, 0, 0], [0.5, -1e-6, 0]), ([0.5, 0, -1], [0.5, 0, -1])])
+def test_segments_have_a_negative_value_so_that_igv_reads_them_as_log2(tmp_path, log2, written):
+    write_table(pd.DataFrame({"ID": "A", "seg.mean": log2}), tmp_path / "clones.seg")
+    assert pd.read_csv(tmp_path / "clones.seg", sep="\t")["seg.mean"].tolist() == written

@@ -72,7 +72,7 @@ ALLELES = Option(
     ("prepare",), per_input=True,
 )
 GENOME = Option(
-    "genome", "text", None, "GRCh38, GRCh37 or GRCm38 (hg38, hg19 and mm10 work too). By default it is detected.",
+    "genome", "text", None, "GRCh38, GRCh37, GRCm38 or GRCm39; or hg38, hg19, mm10, mm39. By default it is detected.",
     ("prepare",),
 )
 GTF = Option(
@@ -95,20 +95,24 @@ REFERENCE_CAT = Option(
     "reference_cat", "text", (), "Label of the normal spots in that column. Repeat it for several labels.",
     ("integrate",), repeated=True,
 )
+REFERENCE = Option(
+    "reference", "file", None, "A reference of normal samples that `scoiget reference` wrote.",
+    ("infer",),
+)
 PLOIDY = Option(
     "ploidy", "number", None, "The tumor's mean copy number over the autosomes, if known. By default it is assumed.",
     ("infer",), minimum=1, maximum=8,
 )
 GENES_PER_BIN = Option(
-    "genes_per_bin", "integer", 25, "Genes in each of the network's bins along the genome.",
+    "genes_per_bin", "integer", 25, "Genes in each bin of the result. The model works on thirds of those.",
     ("infer",), minimum=5, maximum=200,
 )
 EPOCHS = Option(
-    "epochs", "integer", 20, "Most epochs of training in each phase.",
+    "epochs", "integer", 20, "Most epochs for which the network is trained on the sections.",
     ("infer",), minimum=1, maximum=10_000,
 )
 SMOOTHER = Option(
-    "smoother", "choice", "network", "Denoise spots with the graph network, or by plain averaging of neighbors.",
+    "smoother", "choice", "network", "Pool neighboring spots with the graph network, or by plain averaging.",
     ("infer",), choices=("network", "neighbors"),
 )
 DEVICE = Option(
@@ -116,7 +120,7 @@ DEVICE = Option(
     ("infer",), choices=("auto", "cpu", "cuda"),
 )
 RESOLUTION = Option(
-    "resolution", "number", 1.0, "Leiden resolution. Higher values give more domains, from which clones are merged.",
+    "resolution", "number", 1.0, "Leiden resolution. Higher values give more domains; the clones don't change.",
     ("call",), minimum=0.05, maximum=20,
 )
 BOOTSTRAPS = Option(
@@ -140,7 +144,7 @@ DNA = Option(
     ("compare",),
 )
 DNA_GENOME = Option(
-    "dna_genome", "text", None, "Genome build of the DNA segments: GRCh38, GRCh37 or GRCm38.",
+    "dna_genome", "text", None, "Genome build of the DNA segments: GRCh38, GRCh37, GRCm38 or GRCm39.",
     ("compare",),
 )
 DNA_SAMPLE = Option(

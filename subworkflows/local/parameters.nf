@@ -35,6 +35,8 @@ def readOptions() {
     options.findAll { name, _value -> rules[name].format in ['file-path', 'path'] }.each { name, path ->
         problems.addAll(findPathProblems(path).collect { problem -> "--${name}: ${problem}" })
     }
+    options.normals = options.normals?.tokenize('|')?.collect { item -> file(item.trim(), glob: false) } ?: []
+    problems.addAll(options.normals.collectMany { path -> findPathProblems(path) }.collect { problem -> "--normals: ${problem}" })
     problems.addAll(findConflicts(options))
     if (problems) {
         error(writeRefusal(problems))
@@ -84,6 +86,9 @@ def findConflicts(Map options) {
     def problems = needs.findAll { name, needed -> options[name] && !options[needed] }.collect { name, needed -> "--${name} needs --${needed} too." }
     if (options.survival_expression && options.report == false && !options.survival_gene) {
         problems << '--report false finds no markers to test for survival. Name genes with --survival_gene.'
+    }
+    if (options.normals && options.reference) {
+        problems << 'Give either --reference, or --normals to build one.'
     }
     if (!options.input && !options.test_data) {
         problems << 'Give the samplesheet with --input, or try -profile test.'

@@ -1,5 +1,6 @@
 include { SCOIGET_PREPARE   } from '../../modules/local/scoiget/prepare'
 include { SCOIGET_INTEGRATE } from '../../modules/local/scoiget/integrate'
+include { SCOIGET_REFERENCE } from '../../modules/local/scoiget/reference'
 include { SCOIGET_INFER     } from '../../modules/local/scoiget/infer'
 include { SCOIGET_CALL      } from '../../modules/local/scoiget/call'
 include { SCOIGET_EVOLVE    } from '../../modules/local/scoiget/evolve'
@@ -42,7 +43,12 @@ workflow ANALYZE_PATIENTS {
         .map { meta, h5ad -> [meta.id, meta, h5ad] }
         .join(by_id)
         .map { _id, meta, h5ad, patient -> [meta, h5ad, patient.ploidy ?: []] }
-    SCOIGET_INFER(integrated, options.subMap(['genes_per_bin', 'epochs', 'smoother', 'device', 'seed']))
+    def reference = channel.value(options.reference ?: [])
+    if (options.normals) {
+        SCOIGET_REFERENCE(channel.value([[id: 'reference'], options.normals]), options.gtf ?: [], options.subMap(['genome', 'hd_bin', 'min_counts']))
+        reference = SCOIGET_REFERENCE.out.h5ad.map { _meta, h5ad -> h5ad }
+    }
+    SCOIGET_INFER(integrated, reference, options.subMap(['genes_per_bin', 'epochs', 'smoother', 'device', 'seed']))
     SCOIGET_CALL(SCOIGET_INFER.out.h5ad, options.subMap(['resolution', 'seed']))
     def results = SCOIGET_CALL.out.h5ad
     def used = SCOIGET_PREPARE.out.versions.mix(SCOIGET_INTEGRATE.out.versions, SCOIGET_INFER.out.versions, SCOIGET_CALL.out.versions)

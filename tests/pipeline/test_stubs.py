@@ -137,3 +137,15 @@ def test_the_test_profile_makes_its_own_cohort(site):
     assert not {"compare P1", "evolve P1", "markers P1"} & launch.ran
     patients = json.loads(launch.find("check")[0].read("patients.json"))
     assert [len(patient["sections"]) for patient in patients] == [2, 1]
+
+
+def test_normals_make_one_reference_for_all_patients(site):
+    for name in ("a/outs", "b/outs"):
+        (site.folder / name).mkdir(parents=True)
+    normals = f"{site.folder}/a/outs|{site.folder}/b/outs"
+    launch = site.run("-stub", "--input", site.write_stub_sheet(2), "--normals", normals)
+    assert (launch.status, launch.ran) == (
+        0,
+        {"check", "cohort", "reference reference"} | list_tasks("P1") | list_tasks("P2"),
+    )
+    assert (site.outdir / "reference.h5ad").is_file()

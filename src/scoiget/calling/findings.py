@@ -14,10 +14,12 @@ from scoiget.evidence.tissue import Tissue
 from scoiget.model.graph import Graph
 from scoiget.model.mixture import Mixture
 from scoiget.model.readings import Estimate, Readings
+from scoiget.model.scan import MIN_CLONE_SPOTS
 from scoiget.model.stability import measure_stability, read_halves
 from scoiget.model.tumors import Fit
 from scoiget.preprocess.bins import PARTS, coarsen, running_mean
 from scoiget.preprocess.neighbors import averaging_matrix, principal_axes
+from scoiget.result import SURE
 
 FEATURES = 15
 NOT_TUMOR = -8.0  # the log odds of a spot where no tumor was found, or that is declared normal
@@ -83,11 +85,13 @@ def sum_up(tissue: Tissue, fits: list[Fit], genes_in_bin: np.ndarray, adapt: Ada
             tables.append({name: getattr(profiles, name) for name in BY_CLONE} | each | {"stability": stability})
             if tissue.alleles:
                 tables[-1] |= profiles.alleles
-            if declared.any() and (suspect := np.mean(calls.odds[declared] > 0)) > MINOR_SHARE:
+            if declared.any() and (suspect := np.mean(calls.probability[declared] > SURE)) > MINOR_SHARE:
                 warnings.append(
                     f"{suspect:.0%} of the declared normal spots look aneuploid. They stay normal: check them."
                 )
 
+    # A section of a few spots can't be cleared of tumor.
+    is_decided &= (np.bincount(tissue.section) >= MIN_CLONE_SPOTS)[tissue.section]
     weights = np.mean([fit.evidence.weights for fit in fits], axis=0)
     has_x = all(profiles.has_x for profiles in tumors)
     return Findings(
@@ -118,6 +122,10 @@ def _call_spots(tissue: Tissue, fit: Fit, mixture: Mixture, adapt: Adapter) -> t
     calls, has_stroma = find_extent(
         spots, graph, counts, tissue.section[rows], tissue.ambient[rows] * counts[:, 1], is_placed
     )
+    # A clone that is left with hardly any tumor spots gives them to the others.
+    sizes = np.bincount(calls.membership[calls.odds > 0].argmax(1), minlength=len(mixture.levels))
+    membership = (calls.membership + 1e-9) * (sizes >= min(MIN_CLONE_SPOTS, sizes.max()))
+    calls = replace(calls, membership=membership / membership.sum(1, keepdims=True))
     return calls, has_stroma, measure_stability(fit.problem, mixture)
 
 

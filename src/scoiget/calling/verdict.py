@@ -70,9 +70,7 @@ def judge(fit: Fit, profiles: Profiles | None, n_tumor_spots: int, *, has_stroma
         if evidence.probe_panel and not declared and weigh_unexplained(fit.problem, None) > WEAK_EVIDENCE:
             return doubt(ALL_ALIKE)
         if limit > to_log2(to_level(DIPLOID + 1, DIPLOID)):
-            return doubt(
-                "The spots or counts are too few, or too far from the atlas, to show the gain of an arm."
-            )
+            return doubt("The spots or counts are too few, or too far from the atlas, to show the gain of an arm.")
         if not has_atlas and not declared:
             return doubt(f"No region differs from the rest, but all may be tumor. {NO_ATLAS}")
         return Verdict(

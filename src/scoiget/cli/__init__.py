@@ -14,6 +14,7 @@ COMMANDS = (
     "compare",
     "survival",
     "cohort",
+    "reference",
     "prepare",
     "integrate",
     "infer",

@@ -5,10 +5,7 @@ from typing import Any
 
 import click
 
-from scoiget.cli.common import PATH, build_option
-from scoiget.options import OPTIONS
-
-INPUT_OPTIONS = [o for o in OPTIONS.values() if "prepare" in o.stages or o.name.startswith("reference_")]
+from scoiget.cli.common import PATH, input_options
 
 
 @click.command()
@@ -17,6 +14,7 @@ INPUT_OPTIONS = [o for o in OPTIONS.values() if "prepare" in o.stages or o.name.
 @click.option("--base", metavar="DIR", help="Where the sheet's relative paths start. By default its folder.")
 @click.option("--skip-paths", is_flag=True, help="Don't test that the sheet's paths exist, as in a container.")
 @click.option("--json", "output", type=PATH, help="Write the checked sheet here, as a list of patients.")
+@input_options
 def check(
     inputs: tuple[Path, ...],
     samplesheet: Path | None,
@@ -43,7 +41,3 @@ def check(
         from scoiget.stages.run import read_inputs
 
         click.echo(describe_inputs(read_inputs(inputs, **options)))
-
-
-for option in INPUT_OPTIONS:
-    build_option(option, per_input=True)(check)

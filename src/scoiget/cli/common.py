@@ -41,6 +41,14 @@ def stage_options(stage: str) -> Callable[[Callback], Callback]:
     return decorate
 
 
+def input_options(callback: Callback) -> Callback:
+    """Give a command the options with which `run` reads its inputs."""
+    for option in reversed(OPTIONS.values()):
+        if "prepare" in option.stages or option.name.startswith("reference_"):
+            callback = build_option(option, per_input=True)(callback)
+    return callback
+
+
 def build_option(option: Option, *, per_input: bool = False) -> Callable[[Callback], Callback]:
     """One option as a click decorator. With `per_input`, one that describes an input is taken once for each."""
     if option.kind == "switch":

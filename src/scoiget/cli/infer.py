@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from scoiget.cli.common import output_option, result_argument, run_stage, stage_options
-from scoiget.cli.startup import hide_modules
 
 
 @click.command()
@@ -14,11 +13,10 @@ from scoiget.cli.startup import hide_modules
 @output_option
 @stage_options("infer")
 def infer(source: Path, output: Path, **options: Any) -> None:
-    """Stage 3: estimate each spot's copy number.
+    """Stage 3: fit the tumors, their clones and their copies.
 
     H5AD is the file that `scoiget integrate` wrote.
     """
     from scoiget.stages import infer as stage
 
-    with hide_modules("numba"):
-        run_stage(stage.infer, source, output, **options)
+    run_stage(stage.infer, source, output, **options)

@@ -22,6 +22,6 @@ def run(inputs: tuple[Path, ...], outdir: Path, **options: Any) -> None:
     from scoiget.stages.summary import describe_result
 
     draws = options["report"] or options["dna"] or options["survival_expression"]
-    with hide_modules(*(() if draws else ("matplotlib", "numba"))):
+    with hide_modules(*(() if draws else ("matplotlib",))):
         adata = stage.run(inputs, outdir, **options)
     click.echo(describe_result(adata, outdir, report=options["report"]))

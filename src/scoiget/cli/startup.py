@@ -25,7 +25,7 @@ def collect_rarely() -> Iterator[None]:
 
 @contextmanager
 def hide_modules(*names: str) -> Iterator[None]:
-    """Make modules look uninstalled. For parts not used here, igraph loads matplotlib, and torch_geometric numba."""
+    """Make modules look uninstalled. igraph loads matplotlib, for parts of it that are not used here."""
     hidden = [name for name in names if name not in sys.modules]
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     try:

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from scoiget.genome.genes import order_chromosomes
+from scoiget.io.tsv import BARELY_NEGATIVE
 
 PLACE = ["chromosome", "start", "end"]
 SEG_COLUMNS = {"chrom": "chromosome", "loc.start": "start", "loc.end": "end", "num.mark": "n_genes", "seg.mean": "log2"}
@@ -34,6 +35,7 @@ def read_profile(folder: Path, summary: dict[str, Any]) -> Profile:
     genes = _read(folder / "genes.tsv", ["gene", "gene_id", *PLACE, "assessed"], names)
     arms = _read(folder / "arms.tsv", ["arm", *PLACE, "n_genes"], names)
     clones = _read(folder / "clones.seg", ["ID", *SEG_COLUMNS]).rename(columns=SEG_COLUMNS)
+    clones["log2"] = clones["log2"].mask(clones["log2"] == BARELY_NEGATIVE, 0.0)
     if names:
         genes["log2"], arms["log2"] = (mix_levels(table[names].to_numpy().T, shares) for table in (genes, arms))
         segments = _combine_clones(clones, _read(folder / "events.tsv", ["clone", *PLACE, "type"]), shares)

@@ -11,12 +11,15 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 SIGNIFICANT_DIGITS = 6
+BARELY_NEGATIVE = -1e-6
 FORMULA = r"(?s)^(\s*[=+\-@].|[\t\r])"  # what a spreadsheet would evaluate...
 NUMBER = r"^[+-]\d+(\.\d+)?$"  # ...unless it is a plain signed number
 
 
 def write_table(table: pd.DataFrame, path: Path, *, separator: str = "\t") -> None:
     """Write the columns, without the index, as UTF-8. Missing values are empty; formulas get a leading apostrophe."""
+    if "seg.mean" in table:
+        table = _mark_as_log2(table)
     columns = [_convert(column) for _, column in table.items()]
     header = io.StringIO()
     names = _defuse(pa.array(map(str, table.columns), pa.large_string())).to_pylist()
@@ -33,6 +36,14 @@ def write_table(table: pd.DataFrame, path: Path, *, separator: str = "\t") -> No
     with path.open("wb") as file:
         file.write(header.getvalue().encode())
         pyarrow.csv.write_csv(pa.table(columns, names=names), file, style)
+
+
+def _mark_as_log2(segments: pd.DataFrame) -> pd.DataFrame:
+    """IGV takes a file with no negative value for copies, and would show neutral as a deep loss."""
+    log2 = segments["seg.mean"].to_numpy(float, copy=True)
+    if (log2 == 0).any() and not (log2 < 0).any():
+        log2[np.argmax(log2 == 0)] = BARELY_NEGATIVE
+    return segments.assign(**{"seg.mean": log2})
 
 
 def _convert(column: pd.Series) -> pa.Array:

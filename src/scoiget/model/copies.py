@@ -102,9 +102,7 @@ def fit_copies(
         starts = [(reading.kind, reading.scale, reading.offset) for reading in near]
     else:
         # The medians next to a given ploidy, or else 2 to 4.
-        tried = np.flatnonzero(
-            np.abs(kinds - (ploidy or 3)) <= (0.95 if ploidy else 1)
-        ).tolist()
+        tried = np.flatnonzero(np.abs(kinds - (ploidy or 3)) <= (0.95 if ploidy else 1)).tolist()
         grid = [(kind, p / purest, at) for kind in tried for p in PURITIES for at in trunk.list_offsets()]
         starts = keep_best(grid, trunk.score(grid, ploidy), kinds)
     nudges = [(1, 0), (1.1, 0), (1 / 1.1, 0), (1, 1), (1, -1)]

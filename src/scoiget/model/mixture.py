@@ -55,7 +55,7 @@ class Spots:
     @property
     def is_rich(self) -> np.ndarray:
         """The spots that speak for their clone, chosen without their own counts."""
-        return self.readings.expected > POOLED_SHARE * self.purest
+        return self.readings.expected > POOLED_SHARE * min(self.purest, 1)
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,6 @@ def _write_matrix(counts: sparse.csr_matrix, spots: pd.DataFrame, genes: pd.Data
         "features/_all_tag_keys": np.array([b"genome"]),
     }
     with create_hdf5(path) as file:
-        file.attrs.update(filetype="matrix", version=2)
+        file.attrs.update(filetype="matrix", version=2, chemistry_description="Spatial 3' v1")
         for name, values in datasets.items():
             file.create_dataset(f"matrix/{name}", data=values, compression="gzip", compression_opts=1, shuffle=True)

@@ -24,7 +24,7 @@ from scoiget.model.copies import DIPLOID
 from scoiget.result import SOURCES, SURE, Result, to_plain
 from scoiget.stages.tables import give_account
 
-LIBRARIES = ("anndata", "harmonypy", "igraph", "numpy", "pandas", "scipy", "torch", "torch-geometric")
+LIBRARIES = ("anndata", "harmonypy", "igraph", "numpy", "pandas", "scipy", "torch")
 N_CLONES_SHOWN = 6  # keeps the closing summary to a few lines
 
 

@@ -10,6 +10,7 @@ process SCOIGET_INFER {
 
     input:
     tuple val(meta), path(h5ad), val(ploidy)
+    path reference, stageAs: 'reference/*'
     val options
 
     output:
@@ -25,7 +26,7 @@ process SCOIGET_INFER {
     """
     scoiget-infer \\
         ${quote(h5ad)} \\
-        ${flags([ploidy: ploidy] + options)} \\
+        ${flags([ploidy: ploidy, reference: reference ? reference.toString() : null] + options)} \\
         --threads ${task.cpus} \\
         --output ${prefix}.inferred.h5ad \\
         ${args}

@@ -19,6 +19,9 @@ input:
   - ploidy:
       type: float
       description: 'The tumor''s mean copy number. Optional: give [].'
+- reference:
+    type: file
+    description: A reference of normal samples, or `[]`
 - options:
     type: map
     description: 'Options of the command, with underscores, such as `[seed: 1]`; no files'

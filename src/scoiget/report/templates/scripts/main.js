@@ -12,3 +12,11 @@
   panes.forEach((pane) => pane.fit());
   requestAnimationFrame(() => document.body.classList.add("ready"));
 })();
+
+// A cohort's page passes its path, so that the report can link back.
+const cohortPath = new URLSearchParams(location.search).get("cohort");
+if (cohortPath) {
+  const back = Object.assign(document.createElement("a"), { href: location.href, textContent: "← Cohort" });
+  Object.assign(back, { pathname: cohortPath, search: "", hash: "" });
+  document.querySelector("nav .links").prepend(back);
+}

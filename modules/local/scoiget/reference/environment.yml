@@ -1,0 +1,1 @@
+../../../../locks/conda.yml
