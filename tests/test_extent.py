@@ -10,8 +10,6 @@ from scipy import sparse
 from scoiget.result import SURE, Result
 from scoiget.simulate.folders import write_patient
 
-INVERTED = known_fault("the second tumor becomes the baseline, and the normal tissue a clone")
-
 
 def add_truth(result, patient):
     truth = patient.tabulate_spots()[["barcode", "region", "clone", "tumor_fraction"]]
@@ -102,9 +100,7 @@ def test_sparse_invasion_is_tumor(invaded):
     assert average_regions(invaded)["is_tumor"]["invasion"] > 0.8
 
 
-@pytest.mark.parametrize(
-    "design", [pytest.param({"spots": 600}, marks=INVERTED), {"sections": 2}], ids=["one slide", "two sections"]
-)
+@pytest.mark.parametrize("design", [{"spots": 600}, {"sections": 2}], ids=["one slide", "two sections"])
 def test_unrelated_tumors_each_get_their_own_trunk(design):
     patient = simulate(second_tumor=True, **design)
     result = analyze(to_anndata(patient))
@@ -116,7 +112,6 @@ def test_unrelated_tumors_each_get_their_own_trunk(design):
     assert error.abs().max() < 0.12
 
 
-@INVERTED
 def test_a_second_tumor_is_not_taken_for_the_normal_tissue():
     obs = analyze(to_anndata(simulate(second_tumor=True, clones=2, spots=700, seed=2))).adata.obs
     assert np.mean(obs["is_tumor"] == (obs["region"] == "tumor")) > 0.95

@@ -15,7 +15,7 @@ DEPTH_POWER, STROMA_POWER = 0.35, 0.4
 LOW_SHARE = 0.22  # The spill that reaches everywhere is read off these spots, the poorest in tumor RNA.
 AMBIENT = 0.06  # of the usual spot's counts land on a spot off the tissue, unless the raw matrix tells
 STROMAL_FOLD = 1.3  # They must be so much richer in stromal genes than the tumor, or they may be tumor too.
-SPILL_MARGIN, SPILL_SD = 1.0, 0.2  # Tumor cells add this much to the spill, which itself varies by this much.
+SPILL_MARGIN, SPILL_SD = 1.0, 0.21  # Tumor cells add this much to the spill, which itself varies by this much.
 PURE_SHARE, PURE_SD = 0.87, 0.05  # of the purest spots' fraction: more than spill can give
 LEAST_FRACTION = 0.15  # of the purest spots': the least that can be told from none
 

@@ -12,6 +12,7 @@ from scoiget.model.alleles import pool_alleles
 from scoiget.model.copies import AMPLIFICATION, DIPLOID, Copies, fit_copies, to_level, weigh_readings
 from scoiget.model.haplotype_fit import fit_haplotypes
 from scoiget.model.haplotypes import Haplotypes
+from scoiget.model.hmm import DRIFTS_PER_GENOME
 from scoiget.model.mixture import Mixture, choose_pools
 from scoiget.model.pools import Pools, pool_spots
 from scoiget.model.tumors import Fit
@@ -22,6 +23,7 @@ LEVEL_SD = 0.12  # of a segment's level about that of its whole copies
 MAX_X_ERROR = 0.1  # X is assessed if the section's own spots give its level to within this
 SHARE_SD = 0.04  # of the share of the genome that has at most so many copies
 RIVAL_PROBABILITY = 0.02  # Other ploidies are named from here on.
+SAME_PLOIDY = 0.4
 
 
 @dataclass(frozen=True)
@@ -110,8 +112,8 @@ def _list_other_ploidies(rivals: Sequence[Copies], weights: np.ndarray) -> list[
     best, *others = (np.average(rival.called[0], weights=weights) for rival in rivals)
     others = [one for one, chance in zip(others, weigh_readings(rivals)[1:], strict=True) if chance > RIVAL_PROBABILITY]
     if rivals[0].median == DIPLOID:
-        others = [2 * best, *(one for one in others if abs(one - 2 * best) > 0.4)]
-    return sorted(round(float(one), 1) for one in others)
+        others = [2 * best, *(one for one in others if abs(one - 2 * best) > SAME_PLOIDY)]
+    return sorted(round(float(one), 1) for one in others if abs(one - best) > SAME_PLOIDY)
 
 
 def _find_median(values: np.ndarray, weights: np.ndarray) -> float:
@@ -123,7 +125,10 @@ def _weigh_directions(reading: Copies, weights: np.ndarray) -> np.ndarray:
     called = reading.called
     # Where nearly half of the genome lies to one side of the median, the next copy number may be the true median.
     below = reading.probability[0].cumsum(1).T @ weights / weights.sum()
-    is_median = np.diff(ndtr((below - 0.5) / SHARE_SD), prepend=0)
+    # That share is less certain where the copies are, and about half of the arms err independently.
+    at_most = reading.probability[0].cumsum(1).clip(0, 1)
+    spread = np.sqrt(SHARE_SD**2 + (at_most * (1 - at_most)).mean(0) / (DRIFTS_PER_GENOME / 2))
+    is_median = np.diff(np.maximum.accumulate(ndtr((below - 0.5) / spread)), prepend=0)
     # A subclone is as uncertain as the first clone's copies and its own last change together.
     own = reading.options - called[0][:, None]
     own[0] = 0

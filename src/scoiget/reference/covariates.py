@@ -84,7 +84,7 @@ def count_relatives(symbols: pd.Index, chromosome: np.ndarray) -> np.ndarray:
     """For each gene, the neighbors whose symbols begin with the same letters."""
     family = pd.factorize(symbols.str.upper().str.extract(FAMILY, expand=False))[0]
     # A prefix that so many genes have, as LOC or ENSG, is a way of naming them and no family.
-    family[np.bincount(family + 1)[family + 1] > LARGEST_FAMILY * len(family)] = -1
+    family[np.bincount(family + 1)[family + 1] > max(LARGEST_FAMILY * len(family), 100)] = -1
     relatives = np.ones(len(family))
     for gap in range(1, NEIGHBORHOOD_GENES + 1):
         same = (family[gap:] == family[:-gap]) & (family[gap:] >= 0) & (chromosome[gap:] == chromosome[:-gap])

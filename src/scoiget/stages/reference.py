@@ -50,10 +50,10 @@ def _refuse_tumor(adata: AnnData, used: np.ndarray) -> None:
     """A change in the reference would be taken off every tumor that is compared with it."""
     checked = adata.copy()
     checked.obs["is_reference"] = False
-    is_tumor = call_clones(infer(checked, smoother="neighbors")).obs["is_tumor"][used]
-    shares = is_tumor.groupby(adata.obs["sample"][used], observed=True).mean()
+    fraction = call_clones(infer(checked, smoother="neighbors")).obs["tumor_fraction"][used]
+    shares = fraction.groupby(adata.obs["sample"][used], observed=True).mean()
     if shares.max() > MAX_TUMOR_SHARE:
         raise InputError(
-            f"{shares.max():.0%} of the normal spots of {shares.idxmax()} have copy-number changes. Leave that section "
-            "out, or name its clean spots with --reference-key and --reference-cat."
+            f"The normal spots of {shares.idxmax()} have copy-number changes, in {shares.max():.0%} of their RNA. "
+            "Leave that section out, or name its clean spots with --reference-key and --reference-cat."
         )
