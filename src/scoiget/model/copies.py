@@ -19,6 +19,7 @@ CLUSTER_BINS = 1.3  # the usual length of a co-regulated gene cluster, which is 
 PURITIES = np.geomspace(0.15, 1.1, 9)
 PLOIDY_SD = 0.12  # of a ploidy that the user gives
 LEAST_ODD_SHARE = 0.07
+DOUBLING_EVIDENCE = 8.0  # the log Bayes factor from which a subclone may show a doubling by itself
 AMPLIFICATION = 2.5  # times the median copy number: five copies in a diploid tumor
 AMPLICON_STEP = 2.5  # An amplicon grows or shrinks by folds, and less than this can't be told from regulation.
 QUIET, DIPLOID = 0, 2  # the quietest kind of karyotype, which is also the prior of a subclone's changes; and its median
@@ -118,7 +119,8 @@ def fit_copies(
 def can_be_halved(reading: Copies, readings: Sequence[Copies]) -> bool:
     """Only odd copies show a doubling: some arms' worth in the average clone, or a subclone that needs them."""
     half, called = next((one for one in readings if one.median == DIPLOID), reading), reading.called
-    if reading.median != 2 * half.median or ((half.support < reading.support / 2) & (reading.support > 0))[1:].any():
+    needed = (half.support < reading.support / 2) & (reading.support > DOUBLING_EVIDENCE)
+    if reading.median != 2 * half.median or needed[1:].any():
         return False
     return bool(np.mean((called % 2 == 1) & (called < 6)) < LEAST_ODD_SHARE)
 

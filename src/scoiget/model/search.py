@@ -15,7 +15,7 @@ from scoiget.model.stability import measure_stability
 from scoiget.model.support import CLONE_EVIDENCE, START_FRACTION, TUMOR_EVIDENCE, weigh_fit, weigh_unexplained
 from scoiget.model.trunks import grow_trunks, start_from_departures
 
-MIN_STABILITY, MAX_CLONES = 0.5, 8
+MIN_STABILITY, MAX_CLONES = 0.7, 8
 SEEDS_AT_ONCE, SEARCH_ROUNDS = 3, 5
 OUTSIDE_STRENGTH = 50.0  # Among spots that read as normal, cell types make weaker seeds all the time.
 MOSTLY_SHARED = 0.7  # the correlation of two clones' profiles below which one lacks much of the other's

@@ -13,7 +13,7 @@ from scoiget.model.pools import pool_spots
 
 # Log Bayes factors. The search tries many regions, so a tumor and a clone must each beat what the best of those
 # reaches by chance.
-TUMOR_EVIDENCE, CLONE_EVIDENCE = 12.0, 2.0
+TUMOR_EVIDENCE, CLONE_EVIDENCE = 12.0, 4.0
 START_FRACTION = 0.7  # a typical tumor's purity
 
 
