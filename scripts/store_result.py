@@ -18,6 +18,6 @@ with tempfile.TemporaryDirectory() as folder:
 # A few spots of each clone and a few genes, without the bulky image and embedding.
 small = adata[adata.obs.groupby("clone", observed=True).head(2).index, np.arange(0, adata.n_vars, 200)].copy()
 small.uns["images"] = {}
-del small.uns["tiles"]
+del small.uns["tiles"], small.uns["spatial"]
 small.uns["sections"]["source"] = "simulated"
 write_result(small, Path(__file__).parents[1] / f"tests/data/format_{FORMAT_VERSION}.h5ad")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
 
 # The cost of `scoiget run` with its report on two cores: a fixed part, and parts that grow with the rows and with the
-# nonzero counts. docs/performance.md has the runs that they were fitted to.
+# nonzero counts.
 SECONDS = {"fixed": 15.0, "per_million_rows": 10.0, "per_million_counts": 0.5}
 # Each tumor row stores its changed bins, so a row costs more in a tumor with many changes. This allows for one.
 GIGABYTES = {"fixed": 1.4, "per_million_rows": 1.35, "per_million_counts": 0.02}
