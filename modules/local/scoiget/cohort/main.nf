@@ -5,7 +5,7 @@ process SCOIGET_COHORT {
     label 'process_single'
 
     conda "${moduleDir}/environment.yml"
-    container { flags ; nameImage() }
+    container { nameImage() }
 
     input:
     tuple val(patients), path(results, stageAs: 'patients/*')
