@@ -8,6 +8,10 @@ class Inputs {
         return make('simulate', ['--spots', '500', '--clones', '2', '--sections', '2', '--seed', '2']) + '/' + name
     }
 
+    static String healthy() {
+        return make('simulate', ['--spots', '300', '--clones', '0'], 'healthy') + '/section1/outs'
+    }
+
     // What a stage writes for that patient's first section.
     static String after(String stage) {
         def index = STAGES.indexOf(stage)
@@ -34,8 +38,8 @@ class Inputs {
         return execute(['python3', '-c', "import sys, anndata; adata = anndata.read_h5ad(sys.argv[1]); print(${expression})", h5ad])
     }
 
-    private static String make(String command, List arguments) {
-        def output = new File(FOLDER, command in ['simulate', 'export'] ? command : command + '.h5ad')
+    private static String make(String command, List arguments, String name = command) {
+        def output = new File(FOLDER, command in ['simulate', 'export'] ? name : name + '.h5ad')
         if (!output.exists()) {
             execute(['scoiget', command, *arguments, '-o', output.path])
         }
