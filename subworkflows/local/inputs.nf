@@ -42,9 +42,28 @@ def splitName(String name, String kind) {
 
 // Nextflow judges a folder by its own date, so -resume would miss a file that was replaced inside it.
 def stampInput(List paths) {
-    def entries = []
-    paths.findAll { path -> path.isDirectory() }.each { folder ->
-        folder.eachFileRecurse { path -> entries << (path.isFile() ? "${path} ${path.size()} ${path.lastModified()}" : '') }
-    }
-    return entries.toSorted().join('\n').md5()
+    def inside = paths.findAll { path -> path.isDirectory() }.collectMany { folder -> listInside(folder) }
+    return inside.collect { path -> "${path} ${path.size()} ${path.lastModified()}".toString() }.toSorted().join('\n').md5()
+}
+
+// The bytes of the counts that a task will read, from which conf/resources.config sets its memory.
+// An archive may hold reads, images and every bin size, so no input counts for more than a whole slide's matrix.
+def measureCounts(input, hd_bin) {
+    return [input.isDirectory() ? measureFolder(input, hd_bin) : input.size(), 1.GB.toBytes()].min()
+}
+
+// The matrix of the chosen bins. Where no file is named as a matrix, as in a zarr store, everything counts.
+def measureFolder(folder, hd_bin) {
+    def inside = listInside(folder)
+    def bins = hd_bin == 'cells' ? 'segmented_outputs' : "square_${(hd_bin ?: '8').padLeft(3, '0')}um".toString()
+    def chosen = inside.findAll { path -> folder.relativize(path).toString().contains(bins) } ?: inside
+    def matrices = chosen.findAll { path -> splitName(path.name, nameMatrix()) != null || path.name.endsWith('.h5ad') }
+    def preferred = matrices.findAll { path -> path.name ==~ /.*filtered_.*\.h5/ } ?: matrices
+    return preferred.collect { path -> path.size() }.max() ?: chosen.sum(0) { path -> path.size() }
+}
+
+def listInside(folder) {
+    def found = []
+    folder.eachFileRecurse { path -> found << path }
+    return found.findAll { path -> path.isFile() }
 }

@@ -8,7 +8,7 @@ include { SCOIGET_MARKERS   } from '../../modules/local/scoiget/markers'
 include { SCOIGET_COMPARE   } from '../../modules/local/scoiget/compare'
 include { SCOIGET_SURVIVAL  } from '../../modules/local/scoiget/survival'
 include { SCOIGET_EXPORT    } from '../../modules/local/scoiget/export'
-include { listCompanions ; stampInput ; widenInput } from './inputs'
+include { listCompanions ; measureCounts ; stampInput ; widenInput } from './inputs'
 
 // The stages of `scoiget run`. Each is given only its own options, so that a changed one reruns no earlier stage.
 workflow ANALYZE_PATIENTS {
@@ -21,7 +21,8 @@ workflow ANALYZE_PATIENTS {
         patient.sections.withIndex().collect { section, index ->
             def input = widenInput(section.input)
             def companions = listCompanions(input)
-            def meta = [id: "${patient.id}.${index + 1}".toString(), patient: patient.id, index: index, sample: section.sample, stamp: stampInput([input, section.alleles].findAll { path -> path != null } + companions)]
+            def stamp = stampInput([input, section.alleles].findAll { path -> path != null } + companions)
+            def meta = [id: "${patient.id}.${index + 1}".toString(), patient: patient.id, index: index, sample: section.sample, stamp: stamp, bytes: measureCounts(input, options.hd_bin)]
             [meta, input, section.annotations ?: [], section.positions ?: [], section.outlines ?: [], section.alleles ?: [], companions]
         }
     }
@@ -45,7 +46,8 @@ workflow ANALYZE_PATIENTS {
         .map { _id, meta, h5ad, patient -> [meta, h5ad, patient.ploidy ?: []] }
     def reference = channel.value(options.reference ?: [])
     if (options.normals) {
-        SCOIGET_REFERENCE(channel.value([[id: 'reference'], options.normals]), options.gtf ?: [], options.subMap(['genome', 'hd_bin', 'min_counts']))
+        def bytes = options.normals.sum { path -> measureCounts(path, options.hd_bin) }
+        SCOIGET_REFERENCE(channel.value([[id: 'reference', bytes: bytes], options.normals]), options.gtf ?: [], options.subMap(['genome', 'hd_bin', 'min_counts']))
         reference = SCOIGET_REFERENCE.out.h5ad.map { _meta, h5ad -> h5ad }
     }
     SCOIGET_INFER(integrated, reference, options.subMap(['genes_per_bin', 'epochs', 'smoother', 'device', 'seed']))

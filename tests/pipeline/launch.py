@@ -12,6 +12,7 @@ CHECKOUT = Path(__file__).parents[2]
 FOLDERS = ("assets", "bin", "conf", "locks", "modules", "subworkflows")
 FILES = ("main.nf", "nextflow.config", "nextflow_schema.json")
 QUIET = {"NXF_OFFLINE": "true", "NXF_DISABLE_CHECK_LATEST": "true", "NXF_ANSI_LOG": "false"}
+SBATCH = 'CUDA_VISIBLE_DEVICES=3 SLURM_JOB_GPUS=3 bash "${@: -1}" > .command.log 2>&1; echo "Submitted batch job $$"'
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Task:
     name: str  # such as "prepare P1.1"
     status: str
     folder: Path
+    memory: str  # as asked for, such as "2 GB"
+    time: str
 
     def read(self, name: str) -> str:
         return (self.folder / name).read_text(encoding="utf-8")
@@ -67,8 +70,13 @@ class Site:
         (self.programs / name).write_text(f"#!/bin/bash\n{script}\n")
         (self.programs / name).chmod(0o755)
 
+    def add_slurm(self) -> None:
+        """Stand-ins that run each job at once, on this machine."""
+        for name, script in {"sbatch": SBATCH, "squeue": "", "scancel": ""}.items():
+            self.add_program(name, script)
+
     def run(self, *arguments: object, config: str = "") -> Launch:
-        (self.folder / "site.config").write_text(f"trace.fields = 'name,status,workdir'\n{config}\n")
+        (self.folder / "site.config").write_text(f"trace.fields = 'name,status,workdir,memory,time'\n{config}\n")
         trace = self.outdir / "pipeline_info" / "trace.tsv"
         trace.unlink(missing_ok=True)
         command = ["nextflow", "run", "scoiget", "-c", "site.config", "--outdir", self.outdir.name, *arguments]
@@ -79,7 +87,7 @@ class Site:
         text = done.stdout + done.stderr
         print(text[-5000:])  # pytest shows it when the test fails
         rows = [line.split("\t") for line in trace.read_text().splitlines()[1:]] if trace.exists() else []
-        tasks = [Task(_shorten(name), status, Path(folder)) for name, status, folder in rows]
+        tasks = [Task(_shorten(name), status, Path(folder), *asked) for name, status, folder, *asked in rows]
         return Launch(done.returncode, text, tasks)
 
 

@@ -10,7 +10,6 @@ from scoiget import __version__
 
 STAGES = ("integrate", "infer", "call", "evolve", "markers", "export")
 # These stand in for the programs: they run the job at once, on this machine.
-SBATCH = 'CUDA_VISIBLE_DEVICES=3 SLURM_JOB_GPUS=3 bash "${@: -1}" > .command.log 2>&1; echo "Submitted batch job $$"'
 APPTAINER = 'printenv APPTAINERENV_CUDA_VISIBLE_DEVICES > gpu; while [[ $1 != *.sif ]]; do shift; done; exec "${@:2}"'
 DOCKER = '[ "$1" = run ] || exit 0; while [[ $1 != scoiget:* ]]; do shift; done; exec "${@:2}"'
 
@@ -40,8 +39,8 @@ def test_resume_runs_only_a_new_patient_and_one_whose_folder_changed(site):
 
 
 def test_slurm_asks_for_resources_and_a_gpu_and_doubles_them_after_a_kill(site):
-    for name, script in {"sbatch": SBATCH, "squeue": "", "scancel": "", "docker": DOCKER}.items():
-        site.add_program(name, script)
+    site.add_slurm()
+    site.add_program("docker", DOCKER)
     config = """
         executor.pollInterval = '100ms'
         process {
@@ -58,8 +57,8 @@ def test_slurm_asks_for_resources_and_a_gpu_and_doubles_them_after_a_kill(site):
             for job in launch.find(name)
         ]
 
-    assert read_requests("infer P1") == [["-c 4", "-t 02:00:00", "--mem 8192M", "--gres=gpu:1"]]
-    assert read_requests("call P1") == [["-c 2", "-t 01:00:00", "--mem 6144M"], ["-c 2", "-t 02:00:00", "--mem 12288M"]]
+    assert read_requests("infer P1") == [["-c 4", "-t 01:00:00", "--mem 4096M", "--gres=gpu:1"]]
+    assert read_requests("call P1") == [["-c 2", "-t 01:00:00", "--mem 2048M"], ["-c 2", "-t 02:00:00", "--mem 4096M"]]
     assert (len(launch.find("call P2")), launch.status) == (4, 1)
     assert "Patient P2 failed in call: Killed at every attempt" in launch.text
     assert [path.name for path in (site.outdir / "patients").iterdir()] == ["P1"]
@@ -73,8 +72,8 @@ def test_slurm_asks_for_resources_and_a_gpu_and_doubles_them_after_a_kill(site):
 
 @pytest.mark.parametrize("account", ["'--account=lab1'", '{ "--account=lab${task.attempt}" }'])
 def test_the_gpu_task_keeps_the_sites_options_and_sees_the_card_that_slurm_gave(site, account):
-    for name, script in {"sbatch": SBATCH, "squeue": "", "scancel": "", "apptainer": APPTAINER}.items():
-        site.add_program(name, script)
+    site.add_slurm()
+    site.add_program("apptainer", APPTAINER)
     (site.folder / "image.sif").touch()
     config = (
         f"executor.pollInterval = '100ms'\nprocess.clusterOptions = {account}\nprocess.containerOptions = '-B /tmp'"

@@ -12,7 +12,7 @@ tools:
 input:
 - - meta:
       type: map
-      description: '`id` names the task and its files, and must be a plain file name'
+      description: '`id` names the task and its files, and must be a plain file name. `bytes`, the size of the counts, sets its memory'
   - section:
       type: file
       description: A Space Ranger folder, archive or matrix, an h5ad, or a SpatialData store; `meta.sample` names it

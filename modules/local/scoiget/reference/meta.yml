@@ -12,7 +12,7 @@ tools:
 input:
 - - meta:
       type: map
-      description: '`id` names the task and its files, and must be a plain file name'
+      description: '`id` names the task and its files, and must be a plain file name. `bytes`, the size of the counts, sets its memory'
   - inputs:
       type: file
       description: Normal sections, as Space Ranger folders, archives or h5ad files
