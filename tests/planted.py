@@ -68,7 +68,8 @@ def plant_result(*, names=None, **design):
     result.bin_weights = np.ones(ratios.shape[1], np.float32)
     result.latent = (ratios + rng.normal(0, 0.08, ratios.shape)) @ rng.normal(size=(ratios.shape[1], 8))
     result.bins, result.segments = tabulate(bins), tabulate(segment)
-    result.bin_log2 = by_bin[1:] + rng.normal(0, 0.1, by_bin[1:].shape)
+    result.tile_bins = result.bins
+    result.measured_log2 = result.bin_log2 = by_bin[1:] + rng.normal(0, 0.1, by_bin[1:].shape)
     sizes = obs["sample"].value_counts(sort=False).to_numpy()
     result.sections = pd.DataFrame({"sample": names, "n_input": sizes, "n_spots": sizes}).assign(
         platform="hd_bins" if patient.design.hd else "visium",

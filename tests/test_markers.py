@@ -29,6 +29,7 @@ def compare_halves(rates, *, fractions=None, sections=None, like_fraction=True):
         blocks=assign_blocks(sections, XY),
         sections=sections,
         fractions=fractions,
+        totals=np.ravel(counts.sum(1)),
     )
     return find_differences(patches, 1, [0], like_fraction=like_fraction, in_tumor_cells=like_fraction)
 

@@ -100,8 +100,10 @@ class Result:
 
     # A row for each value of `obs["tile"]`.
     latent = Stored[np.ndarray]("tiles", "latent")
-    ratio = Stored[np.ndarray]("tiles", "ratio")  # tiles x bins: counts over the baseline, with no call in them
+    tile_bins = Stored[pd.DataFrame]("tiles", "bins")  # `bins`, but never widened for a large slide
+    ratio = Stored[np.ndarray]("tiles", "ratio")  # tiles x those: counts over the baseline, with no call in them
     bin_weights = Stored[np.ndarray]("tiles", "bin_weights")  # the precision of those bins, 1 on average
+    measured_log2 = Stored[np.ndarray]("tiles", "clone_log2")  # `bin_log2` on those bins
 
     tree = Stored[dict[str, pd.DataFrame]]("tree")
     paga = Stored[dict[str, Any]]("paga")
@@ -202,6 +204,8 @@ def restore(adata: AnnData) -> None:
         result.chr_pos = dict(sorted(to_plain(result.chr_pos).items(), key=lambda item: item[1]))
     if result.record["format_version"] == 1:
         _upgrade_from_1(result)
+    if result.tile_bins is None and result.bins is not None:  # stored when one grid served both
+        result.tile_bins, result.measured_log2 = result.bins, result.bin_log2
 
 
 def _upgrade_from_1(result: Result) -> None:

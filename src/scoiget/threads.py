@@ -2,8 +2,10 @@
 
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -13,6 +15,9 @@ VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMB
 SLEEP_WHEN_IDLE = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4"}
 MAX_DEFAULT_THREADS = 8  # a run on a shared server should not take all of it unasked
 
+T = TypeVar("T")
+R = TypeVar("R")
+
 
 def count_threads(threads: int | None = None) -> int:
     """The count asked for, else OMP_NUM_THREADS; never more than the cores that this process may use."""
@@ -20,6 +25,25 @@ def count_threads(threads: int | None = None) -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     wanted = threads or (int(inherited) if inherited.isdecimal() else 0) or MAX_DEFAULT_THREADS
     return min(wanted, cores)
+
+
+def map_threads(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+    """Share out work that numpy, scipy or Arrow does without Python's lock."""
+    if count_threads() == 1:
+        return list(map(work, items))
+    with ThreadPoolExecutor(count_threads()) as pool:
+        return list(pool.map(work, items))
+
+
+@contextmanager
+def meanwhile(work: Callable[[], object]) -> Iterator[None]:
+    """Do some work beside the block; or before it, if there is only one thread."""
+    with ThreadPoolExecutor(1) as spare:
+        job = spare.submit(work)
+        if count_threads() == 1:
+            job.result()
+        yield
+        job.result()
 
 
 @contextmanager

@@ -34,10 +34,10 @@ def refine_calls(
     counts: sp.csr_matrix, genes: np.ndarray, xy: np.ndarray, tile: np.ndarray, section: np.ndarray, found: Findings
 ) -> Calls:
     """Turn the tiles' calls into calls for the rows of `counts`, whose columns `genes` were assessed."""
-    refined = found.calls.take(tile)
+    refined = Calls(found.fraction, found.odds, found.membership.astype(np.float32)).take(tile)
     for code in np.unique(section):
         rows = np.flatnonzero(section == code)
-        if len(np.unique(tile[rows])) == len(rows) or not (found.odds[tile[rows]] > 0).any():
+        if np.bincount(tile[rows]).max() == 1 or not (found.odds[tile[rows]] > 0).any():
             continue
         vectors = np.zeros((counts.shape[1], 2), np.float32)
         signature = _learn_signature(counts, rows, found.fraction[tile[rows]])[genes]
@@ -48,9 +48,12 @@ def refine_calls(
             unit = tile_section(position, sums[:, 0], MAX_UNITS / 2)
             pool = pooling_matrix(unit)
             sums, position = pool @ sums, pool @ position / np.bincount(unit)[:, None]
-            tile_of = tile_of[np.unique(unit, return_index=True)[1]]
+            tile_of = tile_of[pool.indices[pool.indptr[:-1]]]
         units = Units(position, tile_of, sums[:, 0] + 0.1, sums[:, 1])
-        refined.put(rows, _call_units(units, found.calls).take(unit))
+        called = _call_units(units, found.calls)
+        for first in range(0, len(rows), ROWS_AT_ONCE):
+            block = slice(first, first + ROWS_AT_ONCE)
+            refined.put(rows[block], called.take(unit[block]))
     return refined
 
 

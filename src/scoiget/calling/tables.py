@@ -1,10 +1,8 @@
-"""The clones as the tables and matrices that users see."""
+"""The clones as the tables that users see."""
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
 
-from scoiget.model.copies import to_log2
 from scoiget.preprocess.bins import find_runs
 from scoiget.result import LOH
 
@@ -52,21 +50,3 @@ def list_events(
                     (name, first["chromosome"], first["start"], last["end"], kind, height, usual, sure, size[run].sum())
                 )
     return pd.DataFrame(rows, columns=list(EVENT_COLUMNS)).astype(EVENT_COLUMNS)
-
-
-def paint_spots(
-    levels: np.ndarray,
-    state: np.ndarray,
-    clone: np.ndarray,
-    fraction: np.ndarray,
-    is_tumor: np.ndarray,
-    *,
-    sparse: bool,
-) -> tuple[np.ndarray | sp.csr_matrix, np.ndarray | sp.csr_matrix]:
-    """Spots x bins, from clones x bins: the log2 ratio diluted by the tumor fraction, and the tumor spots' states."""
-    pick = sp.csr_matrix((fraction.astype(np.float32), clone, np.arange(len(clone) + 1)), (len(clone), len(levels)))
-    log2 = pick @ sp.csr_matrix(levels.astype(np.float32))
-    log2.data = to_log2(log2.data).astype(np.float32)
-    pick.data = is_tumor.astype(np.int8)
-    states = pick @ sp.csr_matrix(state.astype(np.int8))
-    return (log2.sorted_indices(), states.sorted_indices()) if sparse else (log2.toarray(), states.toarray())

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from scoiget.cli.common import PATH, outdir_option, stage_options
-from scoiget.cli.startup import hide_modules
+from scoiget.cli.startup import collect_rarely, hide_modules
 
 
 @click.command()
@@ -22,6 +22,6 @@ def run(inputs: tuple[Path, ...], outdir: Path, **options: Any) -> None:
     from scoiget.stages.summary import describe_result
 
     draws = options["report"] or options["dna"] or options["survival_expression"]
-    with hide_modules(*(() if draws else ("matplotlib",))):
+    with collect_rarely(0), hide_modules(*(() if draws else ("matplotlib",))):
         adata = stage.run(inputs, outdir, **options)
     click.echo(describe_result(adata, outdir, report=options["report"]))

@@ -13,13 +13,15 @@ atexit.register(gc.freeze)  # nor need they be searched on the way out
 
 
 @contextmanager
-def collect_rarely() -> Iterator[None]:
-    """Run the garbage collector seldom."""
+def collect_rarely(allocations: int = ALLOCATIONS_PER_COLLECTION) -> Iterator[None]:
+    """Run the garbage collector seldom; with 0, only when it is called."""
     before = gc.get_threshold()
-    gc.set_threshold(ALLOCATIONS_PER_COLLECTION, 1)
+    gc.set_threshold(allocations, 1)
     try:
         yield
     finally:
+        gc.freeze()  # and back, which ages all objects without a search
+        gc.unfreeze()
         gc.set_threshold(*before)
 
 

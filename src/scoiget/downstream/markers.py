@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse, stats
 
+from scoiget.preprocess.bins import pooling_matrix
+
 SPOTS_PER_BLOCK = 16  # on Visium, about 400 um across
 MAX_BLOCKS = 300  # over all sections; larger inputs get larger blocks
 MIN_PATCHES = 3  # on each side of a comparison
@@ -54,13 +56,6 @@ def assign_blocks(sections: np.ndarray, xy: np.ndarray | None) -> np.ndarray:
     return blocks
 
 
-def sum_rows(counts: sparse.csr_matrix, labels: np.ndarray, n_labels: int) -> sparse.csr_matrix:
-    """Sum the rows that share a label; a negative label is left out."""
-    rows = np.flatnonzero(labels >= 0)
-    members = sparse.csr_matrix((np.ones(len(rows), counts.dtype), (labels[rows], rows)), (n_labels, len(labels)))
-    return members @ counts
-
-
 def pool_patches(
     counts: sparse.csr_matrix,
     groups: np.ndarray,
@@ -69,18 +64,19 @@ def pool_patches(
     blocks: np.ndarray,
     sections: np.ndarray,
     fractions: np.ndarray,
+    totals: np.ndarray,
 ) -> Patches:
-    """Pool the spots of each group and block, over the columns `genes`."""
-    _, first, patch = np.unique(blocks * (groups.max() + 2) + groups, return_index=True, return_inverse=True)
-    rates = np.empty((len(first), len(genes)), dtype=np.float32)
-    for start in range(0, len(first), CHUNK):  # sparse sums of deep patches take several times the dense memory
-        size = min(CHUNK, len(first) - start)
-        labels = np.where(patch < start + size, patch - start, -1)
-        rates[start : start + size] = sum_rows(counts, labels, size).toarray()[:, genes]
+    """Pool the spots of each group and block, over the columns `genes`. `totals` are the spots' counts."""
+    keys = blocks.astype(np.int32) * (int(groups.max()) + 2) + groups + 1
+    members = pooling_matrix(keys, dtype=counts.dtype)
+    members = members[members.getnnz(1) > 0]
+    rates = np.empty((members.shape[0], len(genes)), dtype=np.float32)
+    for start in range(0, len(rates), CHUNK):  # sparse sums of deep patches take several times the dense memory
+        rates[start : start + CHUNK] = (members[start : start + CHUNK] @ counts).toarray()[:, genes]
     depth = rates.sum(axis=1, dtype=float)
     rates *= (PER_COUNTS / np.maximum(depth, 1))[:, None]
-    weights = np.asarray(counts @ np.ones(counts.shape[1], counts.dtype)) + 1e-9
-    fraction = np.bincount(patch, weights * np.nan_to_num(fractions)) / np.bincount(patch, weights)
+    fraction = members @ (totals * np.nan_to_num(fractions)) / (members @ totals + 1e-9)
+    first = members.indices[members.indptr[:-1]]
     return Patches(rates, depth, groups[first], sections[first], fraction)
 
 

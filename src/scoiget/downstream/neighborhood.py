@@ -1,7 +1,5 @@
 """PAGA and a 2D embedding on one neighbor graph, built with scipy so that nothing is compiled at run time."""
 
-import random
-
 import igraph
 import numpy as np
 import pandas as pd
@@ -13,7 +11,8 @@ from scoiget.preprocess.neighbors import find_nearest
 NEIGHBORS = 15  # scanpy's default
 MAX_POINTS = 4000  # more add time, and nothing that a reader could see
 MIN_PER_GROUP = 100  # a small clone stays visible in the sample
-UMAP_EPOCHS = 40
+UMAP_EPOCHS, FIRST_RATE = 100, 0.3
+STRANGERS = 30  # that push each point in an epoch
 
 
 def sample_points(groups: np.ndarray, *, seed: int) -> np.ndarray:
@@ -56,15 +55,26 @@ def span_groups(connectivity: np.ndarray, *, root: int) -> np.ndarray:
 
 
 def embed_graph(graph: sparse.csr_matrix, features: np.ndarray, *, seed: int) -> np.ndarray:
-    """Lay the graph out with igraph's UMAP, starting from the first two principal components."""
-    centered = features - features.mean(axis=0)
+    """Lay the graph out by UMAP (McInnes et al. 2018), starting from the first two principal components.
+
+    Points at distance d are alike by 1 / (1 + d^2). Each epoch samples the edges by weight, pulls their ends together
+    and pushes one end from random points, all at once: igraph's own layout, edge by edge, takes ten times as long.
+    """
+    centered, size, rng = features - features.mean(axis=0), len(features), np.random.default_rng(seed)
     start = np.pad(np.linalg.svd(centered, full_matrices=False)[0], ((0, 0), (0, 1)))[:, :2]
-    start = 4 * start * np.sqrt(len(start))
+    x, y = (4 * np.sqrt(size) * start.T).astype(np.float32)
     edges = graph.tocoo()
-    network = igraph.Graph(n=len(features), edges=np.column_stack([edges.row, edges.col]), directed=True)
-    igraph.set_random_number_generator(random.Random(seed))
-    try:
-        layout = network.layout_umap(dist=edges.data.tolist(), epochs=UMAP_EPOCHS, min_dist=0.3, seed=start.tolist())
-    finally:
-        igraph.set_random_number_generator(random)
-    return np.array(layout.coords, dtype=np.float32)
+    network = igraph.Graph(n=size, edges=np.column_stack([edges.row, edges.col]).tolist(), directed=True)
+    weights = np.array(igraph.umap_compute_weights(network, edges.data.tolist()))
+    for rate in np.linspace(FIRST_RATE, 0, UMAP_EPOCHS, endpoint=False).tolist():
+        used = rng.random(len(weights)) < weights
+        ends = np.r_[edges.row[used], edges.col[used]].astype(int)
+        across, down = (axis[ends] - axis[np.roll(ends, len(ends) // 2)] for axis in (x, y))
+        pull = -2 / (1 + across**2 + down**2)
+        strangers = rng.integers(size, size=(STRANGERS, size))
+        away = x - x[strangers], y - y[strangers]
+        square = away[0] ** 2 + away[1] ** 2
+        push = 2 / (0.01 + square) / (1 + square)
+        for axis, near, far in zip((x, y), (across, down), away, strict=True):
+            axis += rate * (np.bincount(ends, pull * near, size) + (push * far).clip(-4, 4).sum(0))
+    return np.column_stack([x, y])

@@ -1,6 +1,7 @@
 """What the counts say about copy number: each spot against its section, and each section against the atlas."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,6 +13,7 @@ from scoiget.reference.covariates import Covariates, fit_within_arms
 POOL_COUNTS = 100_000  # Genes are weighed for a pool of so many counts: those of a small clone.
 PRIOR_VARIANCE = 0.03  # of a gene's log expression between the regions of a section
 MIN_ATLAS_GENES = 800
+SPOTS_AT_ONCE = 128
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,12 @@ class Evidence:
     probe_panel: bool
     gene_worth: np.ndarray
 
+    @cached_property
+    def roughness(self) -> np.ndarray:
+        """Each spot's variance in a bin of weight 1, from the steps between alternate bins."""
+        steps, variance = np.diff(self.ratios[:, ::2]), 1 / self.weights[::2]
+        return np.square(steps, out=steps) @ (1 / (variance[1:] + variance[:-1])).astype(np.float32) / steps.shape[1]
+
     def select(self, bins: slice) -> "Evidence":
         """The same on some of the bins."""
         by_bin = {name: getattr(self, name)[..., bins] for name in ("ratios", "weights", "atlas", "atlas_weights")}
@@ -49,8 +57,10 @@ def gather_evidence(
     probe_panel: bool,
 ) -> Evidence:
     """Weigh and bin the genes. `regions` clusters the spots by expression, and `section` counts from 0."""
-    variance = measure_gene_variance(counts, regions, section, covariates, bins)
-    totals = (pooling_matrix(section, dtype=np.int64) @ counts).toarray()
+    pairs, labels = np.unique(section * (regions.max() + 1) + regions, return_inverse=True)
+    pooled, home = (pooling_matrix(labels, dtype=counts.dtype) @ counts).toarray(), pairs // (regions.max() + 1)
+    totals = pooling_matrix(home, dtype=np.int64) @ pooled
+    variance = measure_gene_variance(pooled, totals[home].astype(float), covariates, bins)
     share = (totals.sum(0) + 0.01) / totals.sum()
     # What one count is worth: the negative binomial's score, so that no marker gene or family carries a bin.
     worth = 1 / (1 + POOL_COUNTS * share * variance * covariates.relatives)
@@ -61,20 +71,17 @@ def gather_evidence(
     return Evidence(bins, section, *by_spot, atlas, weights.mean(0) / weights.mean(), probe_panel, worth)
 
 
-def measure_gene_variance(
-    counts: sp.csr_matrix, regions: np.ndarray, section: np.ndarray, covariates: Covariates, bins: Bins
-) -> np.ndarray:
-    """Each gene's variance between regions, beyond counting noise and what its neighbors share."""
-    pairs, labels = np.unique(section * (regions.max() + 1) + regions, return_inverse=True)
-    pooled = (pooling_matrix(labels, dtype=counts.dtype) @ counts).toarray().astype(float)
-    home = pairs // (regions.max() + 1)
-    totals = (pooling_matrix(home) @ pooled)[home]
+def measure_gene_variance(pooled: np.ndarray, totals: np.ndarray, covariates: Covariates, bins: Bins) -> np.ndarray:
+    """Each gene's variance between regions, beyond counting noise and what its neighbors share.
+
+    `pooled` is regions x genes of counts, and `totals` has those of each region's section.
+    """
     expected = totals * pooled.sum(1, keepdims=True) / np.maximum(totals.sum(1, keepdims=True), 1) + 1e-9
     # Like a log ratio where counts are high, and like a plain ratio where they are too low for a log.
     shifted = expected + 10
     change = np.log((pooled + 10) / shifted) * shifted / expected
     weights = expected / shifted
-    change -= running_mean(change, weights, bins.chromosome[bins.of_genes(counts.shape[1])], 2 * LOCAL_GENES)
+    change -= running_mean(change, weights, bins.chromosome[bins.of_genes(pooled.shape[1])], 2 * LOCAL_GENES)
     weights = weights**2
     excess = (weights * (change**2 - 1 / expected)).sum(0).clip(0)
     prior = PRIOR_VARIANCE * (1 + 2 * covariates.atlas_variance)
@@ -96,7 +103,6 @@ def compare_spots(
     values, depth = np.empty((counts.shape[0], len(bins)), np.float32), np.empty(counts.shape[0])
     bin_weights, counting = np.zeros((2, len(bins)))
     bin_of = bins.of_genes(len(worth))
-    add = pooling_matrix(bin_of).multiply(worth).T.tocsr().astype(np.float32)
     for code, total in enumerate(totals):
         share = (total + 0.01) / (total + 0.01).sum()
         weights = worth * share
@@ -104,13 +110,15 @@ def compare_spots(
         fit = fit_within_arms(covariates.values, weights, bins.arm[bin_of]) / share.astype(np.float32)[:, None]
         effect = (bins.add_genes(covariates.values.T * weights) / in_bin).astype(np.float32)
         effect -= (effect @ in_bin / in_bin.sum())[:, None]
-        rows = np.flatnonzero(section == code)
-        block = (counts if len(totals) == 1 else counts[rows]).astype(np.float32)
-        binned = (block @ add).toarray()
-        depth[rows] = np.maximum(binned.sum(1) / in_bin.sum(), 1e-3)
-        binned /= in_bin.astype(np.float32)
-        binned -= block @ fit @ effect
-        values[rows] = binned / depth[rows, None].astype(np.float32)
+        members = np.flatnonzero(section == code)
+        # Dense blocks that fit the cache are several times quicker than sparse products.
+        for rows in np.array_split(members, -(-len(members) // SPOTS_AT_ONCE)):
+            block = counts[rows].toarray().astype(np.float32)
+            explained = block @ fit @ effect
+            block *= worth.astype(np.float32)
+            binned = bins.add_genes(block)
+            depth[rows] = np.maximum(binned.sum(1) / in_bin.sum(), 1e-3)
+            values[rows] = (binned / in_bin.astype(np.float32) - explained) / depth[rows, None].astype(np.float32)
         bin_weights += total.sum() * in_bin
         counting += total.sum() * bins.add_genes(worth * weights) / in_bin**2
     bin_weights /= bin_weights.mean()

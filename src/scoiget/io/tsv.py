@@ -9,9 +9,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from pandas.api.types import infer_dtype, is_float_dtype, is_numeric_dtype
 
 SIGNIFICANT_DIGITS = 6
 BARELY_NEGATIVE = -1e-6
+ROWS_AT_ONCE = 100_000
 FORMULA = r"(?s)^(\s*[=+\-@].|[\t\r])"  # what a spreadsheet would evaluate...
 NUMBER = r"^[+-]\d+(\.\d+)?$"  # ...unless it is a plain signed number
 
@@ -20,22 +22,24 @@ def write_table(table: pd.DataFrame, path: Path, *, separator: str = "\t") -> No
     """Write the columns, without the index, as UTF-8. Missing values are empty; formulas get a leading apostrophe."""
     if "seg.mean" in table:
         table = _mark_as_log2(table)
-    columns = [_convert(column) for _, column in table.items()]
     header = io.StringIO()
     names = _defuse(pa.array(map(str, table.columns), pa.large_string())).to_pylist()
     csv.writer(header, delimiter=separator, lineterminator="\n").writerow(names)
-    # Arrow quotes all text or none, and most tools that read these tables prefer none.
+    # Text is converted whole, since Arrow quotes all of it or none, and most tools that read these tables prefer none.
+    columns = [column if is_numeric_dtype(column) else _convert_text(column) for _, column in table.items()]
     quoted = any(
-        pc.any(pc.match_substring_regex(column, f'["\r\n{separator}]')).as_py()
+        pc.any(pc.match_substring_regex(column.dictionary, f'["\r\n{separator}]')).as_py()
         for column in columns
-        if pa.types.is_large_string(column.type)
+        if isinstance(column, pa.Array)
     )
     style = pyarrow.csv.WriteOptions(
         include_header=False, delimiter=separator, quoting_style="needed" if quoted else "none"
     )
     with path.open("wb") as file:
         file.write(header.getvalue().encode())
-        pyarrow.csv.write_csv(pa.table(columns, names=names), file, style)
+        for first in range(0, len(table), ROWS_AT_ONCE):
+            block = [_take_rows(column, slice(first, first + ROWS_AT_ONCE)) for column in columns]
+            pyarrow.csv.write_csv(pa.table(block, names=names), file, style)
 
 
 def _mark_as_log2(segments: pd.DataFrame) -> pd.DataFrame:
@@ -46,17 +50,30 @@ def _mark_as_log2(segments: pd.DataFrame) -> pd.DataFrame:
     return segments.assign(**{"seg.mean": log2})
 
 
-def _convert(column: pd.Series) -> pa.Array:
-    if pd.api.types.is_float_dtype(column):
-        return pa.array(_round(column.to_numpy(dtype=float, na_value=np.nan)), from_pandas=True)
-    if pd.api.types.is_numeric_dtype(column):
-        return pa.array(column, from_pandas=True)
-    codes, labels = pd.factorize(column)
-    return _defuse(pa.array(labels.astype(str).to_numpy(), pa.large_string())).take(pa.array(codes, mask=codes < 0))
+def _convert_text(column: pd.Series) -> pa.DictionaryArray:
+    if infer_dtype(column, skipna=False) == "string" and not column.hasnans:  # millions of barcodes, each once
+        codes, labels = np.arange(len(column), dtype=np.int32), column
+    else:
+        codes, labels = pd.factorize(column)
+        labels = labels.astype(str)
+    text = _defuse(pa.array(labels.to_numpy(), pa.large_string()))
+    return pa.DictionaryArray.from_arrays(codes.astype(np.min_scalar_type(-len(text) - 1)), text, mask=codes < 0)
+
+
+def _take_rows(column: pd.Series | pa.DictionaryArray, rows: slice) -> pa.Array:
+    if isinstance(column, pa.Array):
+        return column[rows].dictionary_decode()
+    values = column.iloc[rows]
+    return pa.array(
+        _round(values.to_numpy(float, na_value=np.nan)) if is_float_dtype(values) else values, from_pandas=True
+    )
 
 
 def _defuse(text: pa.Array) -> pa.Array:
-    risky = pc.and_not(pc.match_substring_regex(text, FORMULA), pc.match_substring_regex(text, NUMBER))
+    risky = pc.match_substring_regex(text, FORMULA)
+    if not risky.true_count:
+        return text
+    risky = pc.and_not(risky, pc.match_substring_regex(text, NUMBER))
     return pc.if_else(risky, pc.utf8_replace_slice(text, 0, 0, "'"), text)
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -11,6 +11,7 @@ from scoiget.model.hmm import Chain, emit, forward_backward, make_chain
 from scoiget.model.pools import SEGMENT_BINS, Pools
 from scoiget.preprocess.bins import PARTS, Bins, add_parts, coarsen, running_mean
 from scoiget.reference.learned import COPIES, load_karyotypes
+from scoiget.threads import map_threads
 
 RESPONSE = 0.8  # Expression follows (copies / median copies) to this power.
 RESPONSE_SD = 0.2  # of that response, from bin to bin
@@ -22,6 +23,7 @@ LEAST_ODD_SHARE = 0.07
 DOUBLING_EVIDENCE = 8.0  # the log Bayes factor from which a subclone may show a doubling by itself
 AMPLIFICATION = 2.5  # times the median copy number: five copies in a diploid tumor
 AMPLICON_STEP = 2.5  # An amplicon grows or shrinks by folds, and less than this can't be told from regulation.
+HYPOTHESES_AT_ONCE = 48  # so that their densities stay in the cache
 QUIET, DIPLOID = 0, 2  # the quietest kind of karyotype, which is also the prior of a subclone's changes; and its median
 
 
@@ -44,11 +46,11 @@ class Copies:
     support: np.ndarray
     prior: float
 
-    @property
+    @cached_property
     def called(self) -> np.ndarray:
         return np.take_along_axis(self.options, self.probability.argmax(2)[..., None], 2)[..., 0]
 
-    @property
+    @cached_property
     def levels(self) -> np.ndarray:
         """Clones x bins: the expected dosage less 1."""
         called = to_level(self.called, self.median)
@@ -169,6 +171,9 @@ class Trunk:
 
     def score(self, hypotheses: list[Hypothesis], ploidy: float | None) -> np.ndarray:
         """Log posteriors up to a constant, on coarse bins."""
+        if len(hypotheses) > HYPOTHESES_AT_ONCE:
+            parts = (hypotheses[at : at + HYPOTHESES_AT_ONCE] for at in range(0, len(hypotheses), HYPOTHESES_AT_ONCE))
+            return np.concatenate(map_threads(lambda part: self.score(part, ploidy), parts))
         bins, kinds = self.bins.select(slice(None, None, PARTS)), [kind for kind, _, _ in hypotheses]
         density, chain = self.emit(hypotheses, coarse=True), get_chains(len(bins))[0].take(kinds)
         total, probability = forward_backward(density, chain, bins, posterior=bool(ploidy))

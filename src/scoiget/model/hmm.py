@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import expm
 
-from scoiget.preprocess.bins import Bins, find_runs
+from scoiget.preprocess.bins import Bins, find_runs, spread_runs
 from scoiget.reference.learned import Karyotypes
 
 DRIFTS_PER_GENOME = 40  # A drift lasts about as long as an arm.
@@ -63,36 +63,51 @@ def forward_backward(
     density: np.ndarray, chain: Chain, bins: Bins, *, posterior: bool = True, genome_bins: int | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each hypothesis's log likelihood, and hypotheses x bins x states of probabilities (empty if not asked for)."""
-    runs = sorted(find_runs(bins.chromosome), key=lambda run: run.start - run.stop)
-    first, length = np.array([(run.start, run.stop - run.start) for run in runs]).T
-    steps = [first[length > step] + step for step in range(length[0])]  # all chromosomes advance together
-    crosses = np.diff(bins.arm, prepend=bins.arm[0]) != 0
+    order, steps = _interleave(bins.chromosome)
+    crossing = np.flatnonzero((np.diff(bins.arm, prepend=bins.arm[0]) != 0)[order])
+    cuts = np.searchsorted(crossing, [step.start for step in steps] + [len(order)]).tolist()
     renew = np.float32(min(DRIFTS_PER_GENOME / (genome_bins or len(bins)), 0.5))
     drift = (1 - renew) * np.eye(len(DRIFT_SHARES), dtype=np.float32) + renew * DRIFT_SHARES
+    n_hypotheses, _, n_drifts, n_states = density.shape
+    # Over drifts x states, flattened: a step is then one product, and so is a sum.
+    within, across = (np.kron(drift[None], moves) for moves in (chain.step, chain.centromere))
+    ones = np.ones((n_drifts * n_states, 1), np.float32)
 
-    def advance(state: np.ndarray, at: np.ndarray, within: np.ndarray, across: np.ndarray) -> np.ndarray:
-        moved = (state.reshape(len(state), -1, state.shape[3]) @ within).reshape(state.shape)
-        if (crossing := crosses[at]).any():
-            moved[:, crossing] = state[:, crossing] @ across[:, None]
+    def advance(state: np.ndarray, index: int, within: np.ndarray, across: np.ndarray) -> np.ndarray:
+        moved = state @ within
+        if cuts[index] < cuts[index + 1]:
+            lanes = crossing[cuts[index] : cuts[index + 1]] - steps[index].start
+            moved[:, lanes] = state[:, lanes] @ across
         return moved
 
-    forward = np.empty_like(density if posterior else density[:, :0])
-    total = np.zeros(len(density))
-    state = chain.start[:, None, None, :] * DRIFT_SHARES[:, None]
-    for index, at in enumerate(steps):
+    density = density.reshape(n_hypotheses, len(order), -1)
+    forward = np.empty(density.shape if posterior else (n_hypotheses, 0, len(ones)), np.float32)
+    scale = np.empty((n_hypotheses, len(order), 1), np.float32)
+    state = np.kron(DRIFT_SHARES, chain.start)[:, None]
+    for index, step in enumerate(steps):
         if index:
-            state = drift.T @ advance(np.ascontiguousarray(state[:, : len(at)]), at, chain.step, chain.centromere)
-        state = state * density[:, at]
-        scale = state.sum((2, 3), keepdims=True)
-        state /= scale
-        total += np.log(scale).sum((1, 2, 3), dtype=float)
+            state = advance(state[:, : step.stop - step.start], index, within, across)
+        state = state * density.take(order[step], axis=1)
+        state /= np.matmul(state, ones, out=scale[:, step])
         if posterior:
-            forward[:, at] = state
+            forward[:, step] = state
     if posterior:
-        backward = np.ones((len(density), len(runs), *density.shape[2:]), np.float32)
-        for at in steps[:0:-1]:
-            later = drift @ advance(backward[:, : len(at)] * density[:, at], at, chain.step.mT, chain.centromere.mT)
-            backward[:, : len(at)] = later / later.sum((2, 3), keepdims=True)
-            forward[:, at - 1] *= backward[:, : len(at)]
-    probability = forward.sum(2)
-    return total, probability / probability.sum(2, keepdims=True)
+        backward = np.ones((n_hypotheses, steps[0].stop, len(ones)), np.float32)
+        within, across = within.mT.copy(), across.mT.copy()
+        for index in range(len(steps) - 1, 0, -1):
+            step, first = steps[index], steps[index - 1].start
+            lanes = backward[:, : step.stop - step.start]
+            later = advance(lanes * density.take(order[step], axis=1), index, within, across)
+            forward[:, first : first + lanes.shape[1]] *= np.divide(later, later @ ones, out=lanes)
+        forward = forward.take(np.argsort(order), axis=1)
+    probability = forward @ np.tile(np.eye(n_states, dtype=np.float32), (n_drifts, 1))
+    return np.log(scale).sum((1, 2), dtype=float), probability / (probability @ ones[:n_states])
+
+
+def _interleave(chromosome: np.ndarray) -> tuple[np.ndarray, list[slice]]:
+    """All chromosomes advance together, the longest first. Returns the bins in that order, and each step's part."""
+    starts = np.flatnonzero(np.diff(chromosome, prepend=-1))
+    run = spread_runs(starts, len(chromosome))
+    place = np.arange(len(chromosome)) - starts[run]
+    order = np.lexsort((-np.bincount(run)[run], place))
+    return order, find_runs(place[order])

@@ -150,18 +150,12 @@ def project_spots(
     relative = (1 + levels) / np.average(1 + levels, axis=1, weights=evidence.weights)[:, None] - 1
     shapes = relative - np.average(relative, axis=1, weights=weights)[:, None]
     size = np.maximum(shapes**2 @ weights, 1e-9)
-    fractions, squares = np.empty((len(evidence.depth), len(levels))), np.empty(len(evidence.depth))
+    fractions = np.empty((len(evidence.depth), len(levels)))
     for code, shares in enumerate(section_shares):
         rows = slice(None) if len(section_shares) == 1 else evidence.section == code
         ratio, values = (1 + shares @ relative).clip(0.05), evidence.ratios[rows]
         fractions[rows] = values @ (shapes * weights * ratio / size[:, None]).T.astype(np.float32)
-        steps = np.diff(values[:, ::2]) if len(weights) > 4 else values
-        squares[rows] = (
-            np.square(steps, out=steps)
-            @ (1 / (1 / evidence.weights[::2][1:] + 1 / evidence.weights[::2][:-1])).astype(np.float32)
-            / steps.shape[1]
-        )
-    noise = split_noise(squares, evidence.depth).sum(0)
+    noise = split_noise(evidence.roughness.astype(float), evidence.depth).sum(0)
     return fractions, np.outer(noise, 1 / size)
 
 

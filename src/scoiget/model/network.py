@@ -29,7 +29,7 @@ class Inputs:
     variance: Tensor
     likelihood: Tensor
     nearest: Tensor
-    edges: Tensor
+    edges: Tensor  # kinds x neighbors x spots
 
 
 def to_inputs(readings: Readings, graph: Graph, device: torch.device) -> Inputs:
@@ -43,10 +43,10 @@ def to_inputs(readings: Readings, graph: Graph, device: torch.device) -> Inputs:
     features += [np.full(len(fraction), 3 * np.sqrt(max(miss, 0))) for miss in misses]
 
     def load(values: np.ndarray) -> Tensor:
-        return torch.tensor(values, dtype=torch.float32 if values.dtype.kind == "f" else None).to(device)
+        return torch.from_numpy(values.astype(np.float32 if values.dtype.kind == "f" else int, order="C")).to(device)
 
-    parts = np.column_stack(features), fraction, variance, readings.likelihood.clip(-12), graph.nearest, graph.edges
-    return Inputs(unit, *map(load, parts))
+    parts = np.column_stack(features), fraction, variance, readings.likelihood.clip(-12)
+    return Inputs(unit, *map(load, (*parts, graph.nearest, graph.edges.T)))
 
 
 class Layer(nn.Module):
@@ -61,18 +61,12 @@ class Layer(nn.Module):
         self.prior = nn.Linear(WIDTH, 3 + 3 * HEADS)
 
     def forward(self, state: Tensor, mean: Tensor, logits: Tensor, given: Inputs) -> tuple[Tensor, ...]:
-        membership, n_clones = logits.softmax(1), logits.shape[1]
-        tumor = mean.clamp(0, 1)[:, None]
-        sent = [membership * tumor, given.likelihood.clamp(min=-4), mean[:, None], given.fraction[:, None]]
-        sent += [state[:, : WIDTH // 2], self.sender(state)]
-        packed = torch.cat(sent, 1)
-        received = packed.index_select(0, given.nearest.ravel()).view(*given.nearest.shape, -1)
-        gap = (received[..., 2 * n_clones] - mean[:, None]).abs()
-        kinship = (received[..., :n_clones] * membership[:, None]).sum(2)
-        edges = self.edge(torch.cat([given.edges, 3 * gap[..., None], kinship[..., None]], 2))
-        scores = edges * (1 + self.sharpness(state))[:, None] + received[..., -HEADS:]
-        attention = nn.functional.leaky_relu(scores + self.receiver(state)[:, None], 0.3).mT.softmax(2)
-        votes, likelihood, rest = (attention @ received[..., :-HEADS]).split([n_clones, n_clones, WIDTH // 2 + 2], 2)
+        membership, n_clones = logits.T.softmax(0).T, logits.shape[1]
+        vote = membership * mean.clamp(0, 1)[:, None]
+        sent = [vote, given.likelihood.clamp(min=-4), mean[:, None], given.fraction[:, None], state[:, : WIDTH // 2]]
+        received = torch.cat(sent, 1).index_select(0, given.nearest.ravel()).view(*given.nearest.shape, -1)
+        attention = self.attend(state, mean, membership, vote, given).permute(2, 0, 1).contiguous()
+        votes, likelihood, rest = (attention @ received).split([n_clones, n_clones, WIDTH // 2 + 2], 2)
         agreement = (votes * membership[:, None]).sum(2)
         own = torch.stack([mean, given.fraction, membership.amax(1)], 1)
         state = state + self.update(torch.cat([state, rest.flatten(1), agreement, own], 1))
@@ -84,6 +78,17 @@ class Layer(nn.Module):
         pull = (1 + by_vote[..., None]) * votes + 0.3 * (1 + by_likelihood[..., None]) * likelihood
         logits = trust.sigmoid() * given.likelihood + pull.sum(1)
         return state, prior + gain * (given.fraction - prior), logits
+
+    def attend(self, state: Tensor, mean: Tensor, membership: Tensor, vote: Tensor, given: Inputs) -> Tensor:
+        """Heads x neighbors x spots. With the spots last, every operation runs along long rows."""
+        sent = torch.cat([self.sender(state).T, mean[None], vote.T])
+        heard = sent.index_select(1, given.nearest.T.ravel()).view(-1, *given.nearest.T.shape)
+        offers, means, votes = heard.split([HEADS, 1, vote.shape[1]])
+        kinship = (votes * membership.T.contiguous()[:, None]).sum(0, keepdim=True)
+        features = torch.cat([given.edges, 3 * (means - mean).abs(), kinship])
+        edges = torch.addmm(self.edge.bias[:, None], self.edge.weight, features.flatten(1)).view(offers.shape)
+        sharpness, own = (layer(state).T.contiguous()[:, None] for layer in (self.sharpness, self.receiver))
+        return nn.functional.leaky_relu(torch.addcmul(offers, edges, 1 + sharpness) + own, 0.3).softmax(1)
 
 
 class Network(nn.Module):

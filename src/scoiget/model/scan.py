@@ -1,10 +1,12 @@
 """Where the fit leaves a run of bins unexplained in some region: the seeds of new clones."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
 
+from scoiget.evidence.tissue import count_regions
 from scoiget.model.mixture import Mixture, Problem
 from scoiget.model.pools import CLONE_SD, CONTRAST_DRIFT
 from scoiget.preprocess.bins import PARTS, add_parts, coarsen, find_runs, running_mean
@@ -36,6 +38,12 @@ class Scanner:
         spans = [running_mean(np.eye(len(self.weights)), self.weights, self.chromosome, width) for width in WIDTHS]
         self.windows = np.stack(spans, axis=-1).reshape(len(self.weights), -1).astype(np.float32)
         self.narrow, self.wide = self.windows[:, 2 :: len(WIDTHS)], self.windows[:, 3 :: 3 * len(WIDTHS)]
+
+    @cached_property
+    def regions(self) -> np.ndarray:
+        """All spots, clustered before any tumor is known."""
+        everywhere = np.ones(len(self.values), bool)
+        return self.find_regions(count_regions(len(everywhere)), everywhere, self.find_axes(everywhere, None))
 
     def find_axes(self, among: np.ndarray, mixture: Mixture | None) -> np.ndarray:
         """Some spots x components: what neighbors share along the genome, beyond what the mixture explains.
@@ -77,11 +85,12 @@ class Scanner:
         spread = averaging_matrix(graph.nearest, among + 0.05)
         for size in (size for size in PATCH_SPOTS if size <= max(len(rows) / 2, min(len(rows), PATCH_SPOTS[0]))):
             centers = rows[:: max(size // 4, -(-len(rows) // MAX_PATCHES))]
-            reach = (np.arange(len(among))[:, None] == centers).astype(np.float32)
+            reach = np.zeros((len(among), len(centers)), np.float32)
+            reach[centers, np.arange(len(centers))] = 1
             for _ in range(max(2, size // 25)):
                 reach += spread @ reach
-            reach *= among[:, None]
-            parts.append((reach >= np.partition(reach, -size, axis=0)[-size].clip(1e-20)).T)
+            reach = np.multiply(reach.T, among, order="C")
+            parts.append(reach >= np.partition(reach, -size)[:, [-size]].clip(1e-20))
         candidates = np.vstack(parts)
         return candidates[candidates.sum(1) >= MIN_CLONE_SPOTS]
 

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.linalg import eigh
 
-from scoiget.evidence.tissue import count_regions
 from scoiget.model.mixture import (
     POOLED_SHARE,
     Mixture,
@@ -56,8 +55,7 @@ def grow_trunks(problem: Problem, starts: list[np.ndarray], *, rounds: int = 2) 
 
 def start_from_departures(problem: Problem, scanner: Scanner) -> np.ndarray:
     """Each region by how far it departs from the atlas, in any direction, so that two tumors both lie above normal."""
-    evidence, everywhere = problem.evidence, np.ones(len(problem.declared), bool)
-    regions = scanner.find_regions(count_regions(len(everywhere)), everywhere, scanner.find_axes(everywhere, None))
+    evidence, regions = problem.evidence, scanner.regions
     pool = pooling_matrix(regions).multiply(evidence.depth).tocsr()
     ratios = scanner.values * np.exp(coarsen(evidence.atlas, evidence.atlas_weights))[evidence.section]
     profiles = np.log((pool @ ratios / np.asarray(pool.sum(1))).clip(0.1))
@@ -76,9 +74,7 @@ def _start_from_atlas(problem: Problem, scanner: Scanner) -> np.ndarray:
 
 def _find_contrast(problem: Problem, scanner: Scanner) -> np.ndarray | None:
     """For each spot, its region's part in the contrast that is smoothest along the genome, relative to its noise."""
-    evidence, n_spots = problem.evidence, len(problem.declared)
-    everywhere = np.ones(n_spots, bool)
-    regions = scanner.find_regions(count_regions(n_spots), everywhere, scanner.find_axes(everywhere, None))
+    evidence, n_spots, regions = problem.evidence, len(problem.declared), scanner.regions
     members = np.eye(regions.max() + 1)[regions]
     pools = pool_spots(evidence, members, np.zeros((n_spots, 1)), np.zeros((1, len(evidence.bins))))
     pools = pools.take(np.flatnonzero(~pools.is_atlas))

@@ -94,4 +94,7 @@ def running_mean(values: np.ndarray, weights: np.ndarray, chromosome: np.ndarray
 def pooling_matrix(labels: np.ndarray, n_groups: int | None = None, dtype: type = np.float32) -> sp.csr_matrix:
     """Groups x items: multiply by it to sum the items of each group."""
     shape = (labels.max() + 1 if n_groups is None else n_groups, len(labels))
-    return sp.csr_matrix((np.ones(len(labels), dtype), (labels, np.arange(len(labels)))), shape=shape)
+    items = np.arange(len(labels) + 1, dtype=np.int32)
+    by_item = sp.csc_matrix((np.ones(len(labels), dtype), labels.astype(np.int32, copy=False), items), shape)
+    by_item.check_format()  # a label out of range would otherwise write outside the matrix
+    return by_item.tocsr()

@@ -4,6 +4,8 @@ import numpy as np
 import scipy.sparse as sp
 from scipy.spatial import KDTree
 
+from scoiget.threads import count_threads
+
 BLOCK_ROWS = 1024
 MAX_CANDIDATES = 12_000  # Beyond this, neighbors in many dimensions are sought in a sample, to keep time linear.
 
@@ -21,7 +23,7 @@ def find_nearest(points: np.ndarray, k: int, section: np.ndarray | None = None) 
 
 
 def _search_tree(points: np.ndarray, k: int) -> np.ndarray:
-    found = KDTree(points).query(points, k + 1)[1]
+    found = KDTree(points).query(points, k + 1, workers=count_threads())[1]
     # Among points at one position, a point need not be its own first hit.
     return np.where(found[:, 1:] == np.arange(len(points))[:, None], found[:, :1], found[:, 1:])
 

@@ -7,7 +7,7 @@ TILE_COUNTS = 2500
 MAX_TILES = 12_000  # for each section; deeper tiles beyond that
 MIN_TILE_SHARE = 0.1  # Slivers with less than this share of the usual counts join the nearest tile.
 SHALLOW_COUNTS = 500
-SAMPLE = 200_000
+SAMPLE, SAMPLE_PER_TILE = 200_000, 4  # points that are enough to count the squares that hold tissue
 
 
 def make_tiles(xy: np.ndarray, depth: np.ndarray, section: np.ndarray) -> np.ndarray:
@@ -27,22 +27,23 @@ def make_tiles(xy: np.ndarray, depth: np.ndarray, section: np.ndarray) -> np.nda
 
 def tile_section(xy: np.ndarray, depth: np.ndarray, wanted: float) -> np.ndarray:
     """Cut one section into about `wanted` squares."""
-    if wanted < 2 or not np.ptp(xy, axis=0).any():
+    if wanted < 2 or not any(np.ptp(axis) for axis in xy.T):
         return np.zeros(len(xy), int)
-    xy = xy - xy.min(0)
-    side, sample = xy.max() / np.sqrt(wanted), xy[:: -(-len(xy) // SAMPLE)]
+    xy = xy - [axis.min() for axis in xy.T]
+    side, sample = xy.max() / np.sqrt(wanted), xy[:: -(-len(xy) // int(max(SAMPLE, SAMPLE_PER_TILE * wanted)))]
     for _ in range(4):  # Tissue fills only part of its bounding box.
-        side *= np.sqrt(min(1, len(np.unique(_find_squares(sample, side))) / min(wanted, len(xy) / 2)))
+        side *= np.sqrt(min(1, np.count_nonzero(np.bincount(_find_squares(sample, side))) / min(wanted, len(xy) / 2)))
     square = _find_squares(xy, side)
     size, counts = np.bincount(square), np.bincount(square, depth)
     used = np.flatnonzero(size)
     centers = np.column_stack([np.bincount(square, axis)[used] for axis in xy.T]) / size[used, None]
     kept = counts[used] >= MIN_TILE_SHARE * np.median(counts[used])
     tile_of_square = np.zeros(len(size), int)
-    tile_of_square[used] = KDTree(centers[kept]).query(centers)[1]
+    tile_of_square[used[kept]] = np.arange(np.count_nonzero(kept))
+    tile_of_square[used[~kept]] = KDTree(centers[kept]).query(centers[~kept])[1]
     return tile_of_square[square]
 
 
 def _find_squares(xy: np.ndarray, side: float) -> np.ndarray:
-    column, row = (xy // side).astype(np.int64).T
+    column, row = ((axis / side).astype(np.int64) for axis in xy.T)
     return row * (column.max() + 1) + column

@@ -1,7 +1,6 @@
 """What a map can show: a value for each spot, and the colors that the figures and the page give it alike."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -27,19 +26,20 @@ class Layer:
     scale: Colormap = field(default_factory=lambda: AMOUNT_COLORS)
     limits: Span = (0, 1)
     key: str = ""  # its column of the spots
+    tile: np.ndarray | None = None  # each spot's row of `values`, if not its own
 
     @property
     def palette(self) -> np.ndarray:
         """The RGBA color of each code."""
         return to_rgba_array(list(self.labels.values())) if self.labels else self.scale(np.linspace(0, 1, STEPS + 1))
 
-    @cached_property
-    def codes(self) -> np.ndarray:
-        """Each spot's row of the palette, or -1; and a last -1, for where there is no spot."""
-        if self.labels:
-            return np.append(self.values, -1)
-        steps = np.round(STEPS * np.clip((self.values - self.limits[0]) / np.ptp(self.limits), 0, 1))
-        return np.append(np.nan_to_num(steps, nan=-1).astype(int), -1)
+    def encode(self, rows: np.ndarray) -> np.ndarray:
+        """These spots' rows of the palette. It is -1 for a missing value, and for the row -1, which is no spot."""
+        values = self.values[rows if self.tile is None else self.tile[rows]]
+        if not self.labels:
+            steps = np.round(STEPS * np.clip((values - self.limits[0]) / np.ptp(self.limits), 0, 1))
+            values = np.nan_to_num(steps, nan=-1).astype(int)
+        return np.where(rows < 0, -1, values)
 
 
 def list_layers(story: Story) -> dict[str, Layer]:
@@ -90,7 +90,7 @@ def show_regions(story: Story, regions: dict[str, Region]) -> dict[str, Layer]:
         genes = evidence.bins["n_genes"][members[name]].sum()
         title = f"{name}: {'called ' * evidence.is_called}log2 ratio of {genes:,} genes"
         limit = max(1, round(float(np.quantile(log2, 0.98))))  # else spill from an amplicon saturates all
-        layers[name] = Layer(title, log2[evidence.tile], scale=RATIO_COLORS, limits=(-limit, limit))
+        layers[name] = Layer(title, log2, scale=RATIO_COLORS, limits=(-limit, limit), tile=evidence.tile)
     return layers
 
 

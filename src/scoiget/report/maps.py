@@ -68,7 +68,7 @@ def plot_mosaic(story: Story, layers: dict[str, Layer], *, cells: int) -> Plate:
             x, y = left + number % per_row * side, top + number // per_row * down
             width, height = np.array(panel.size) * min(side / panel.size[0], down / panel.size[1])
             thin = max(1, int(panel.raster.shape[1] / (width * DPI)))
-            pixels = palette[layer.codes[panel.raster[::thin, ::thin]]]
+            pixels = palette[layer.encode(panel.raster[::thin, ::thin])]
             axes.imshow(pixels, extent=(x, x + width, y + height, y), aspect="auto", interpolation="none")
     axes.set(xlim=(0, WIDTH), ylim=(bottom, 0))
     plate.add_scale(0.3, bottom, layer.scale, (-1, 1), "log2 ratio, or to the ± in a title")
@@ -135,9 +135,9 @@ def _draw_panel(axes: Axes, panel: Panel, layer: Layer, *, inches_per_unit: floa
 
 
 def _draw_spots(axes: Axes, panel: Panel, layer: Layer, palette: np.ndarray, *, diameter: float) -> None:
-    codes = layer.codes[panel.rows]
+    codes = layer.encode(panel.rows)
     if panel.is_dense:
-        pixels = _to_bytes(palette)[layer.codes[panel.raster]]
+        pixels = _to_bytes(palette)[layer.encode(panel.raster)]
         axes.imshow(pixels, extent=(0, panel.size[0], panel.size[1], 0), aspect="auto", interpolation="none")
     else:
         # One line of markers for each color is far quicker to write than a scatter, above all to PDF.
@@ -158,7 +158,7 @@ def _draw_outlines(axes: Axes, story: Story, panel: Panel, *, color: str | None 
 
 def _write_numbers(axes: Axes, panel: Panel, layer: Layer) -> None:
     """Each label where its spots lie densest."""
-    codes, labels = layer.codes[panel.rows], list(layer.labels)
+    codes, labels = layer.encode(panel.rows), list(layer.labels)
     for code in np.unique(codes[codes >= 0]):
         points = panel.xy[codes == code]
         points = points[:: len(points) // 500 + 1]

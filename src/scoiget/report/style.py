@@ -18,6 +18,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from scoiget.result import LOH
+from scoiget.threads import meanwhile
 
 INK, MUTED, RULE, PAPER = "#1c2430", "#5b6675", "#d9dee5", "#f4f6f8"
 GAIN, LOSS, AMPLIFICATION = "#c8372d", "#2166ac", "#7a0c1e"
@@ -137,8 +138,8 @@ def save_figure(plate: Plate, folder: Path, name: str) -> Image.Image:
     pixels, size = FigureCanvasAgg(plate).print_to_buffer()
     FigureCanvasBase(plate)  # lets go of the canvas, which would hold its pixels as long as the figure lives
     picture = Image.frombytes("RGB", size, pixels, "raw", "RGBX")
-    picture.save(stem.with_suffix(".png"), dpi=(DPI, DPI), compress_level=3)
-    plate.savefig(stem.with_suffix(".pdf"), dpi=DPI, metadata={"CreationDate": None})
+    with meanwhile(lambda: picture.save(stem.with_suffix(".png"), dpi=(DPI, DPI), compress_level=3)):
+        plate.savefig(stem.with_suffix(".pdf"), dpi=DPI, metadata={"CreationDate": None})
     return picture
 
 

@@ -17,6 +17,7 @@ from scoiget.calling.alleles import BY_BIN, describe_doubling, record_alleles
 from scoiget.calling.domains import find_domains, score_silhouette
 from scoiget.calling.extent import Calls
 from scoiget.calling.findings import NOT_TUMOR, Findings
+from scoiget.calling.matrices import choose_grid, paint_spots, score_spots, widen_calls
 from scoiget.calling.refine import refine_calls
 from scoiget.calling.verdict import Verdict
 from scoiget.errors import InputError
@@ -26,7 +27,6 @@ from scoiget.result import Result, add_warning, record_stage, require_stage, to_
 
 logger = logging.getLogger(__name__)
 
-MAX_CELLS = 60_000_000  # Spots x bins; a whole HD slide gets wider bins, down to the segments themselves.
 SEX_CHROMOSOMES = ["chrX", "chrZ", "chrW"]
 
 
@@ -95,7 +95,7 @@ def name_clones(count: int) -> list[str]:
 def _record_spots(adata: AnnData, calls: Calls, is_decided: np.ndarray, domains: np.ndarray) -> np.ndarray:
     """Fill `obs`, and return the clones that hold spots, by falling size."""
     is_tumor, n_clones = calls.odds > 0, calls.membership.shape[1]
-    clone = calls.membership[is_tumor].argmax(1) if n_clones else np.zeros(0, int)
+    clone = calls.membership.argmax(1)[is_tumor] if n_clones else np.zeros(0, int)
     sizes = np.bincount(clone, minlength=n_clones)
     order = np.argsort(-sizes, kind="stable")
     codes = np.zeros(adata.n_obs, int)
@@ -122,9 +122,8 @@ def _record_genome(result: Result, found: Findings, columns: np.ndarray, calls: 
     calls_by_bin = [take("copies"), take("state"), *(take(name) for name in ("minor", "side") if name in found.clones)]
     changes = np.diff(np.vstack([chromosome, *calls_by_bin]), prepend=-9).any(0)
     starts, pooled = np.flatnonzero(changes), len(found.odds) < adata.n_obs
-    step = PARTS * (-(-adata.n_obs * n_bins // (PARTS * MAX_CELLS)) if pooled else 1)
-    grid = np.union1d(starts, np.arange(0, n_bins, step))
-    _record_grid(result, tables.locate_runs(genes, first_gene[grid]))
+    grid = np.union1d(starts, np.arange(0, n_bins, PARTS))
+    result.tile_bins = tables.locate_runs(genes, first_gene[grid])
     result.clones, result.segments = name_clones(len(order)), tables.locate_runs(genes, first_gene[starts])
     result.ratio = tables.average_runs(found.ratio[:, :n_bins], weights.astype(np.float32), grid).astype(np.float16)
     result.bin_weights = np.add.reduceat(weights, grid) * len(grid) / weights.sum()
@@ -146,20 +145,25 @@ def _record_genome(result: Result, found: Findings, columns: np.ndarray, calls: 
     error = np.sqrt(1 / np.add.reduceat(precision, starts, axis=1) + by_clone["drift"][:, None])
     result.se = error / (1 + take("levels")[:, starts]).clip(0.2) / np.log(2) / RESPONSE
     result.confidence = tables.average_runs(take("confidence"), np.ones(n_bins), starts)
-    result.bin_log2 = to_log2(tables.average_runs(take("by_bin"), precision, grid))
+    result.measured_log2 = to_log2(tables.average_runs(take("by_bin"), precision, grid))
     _record_clones(result, by_clone, ploidy=result.copies @ (size * is_autosome) / (size @ is_autosome))
     if "minor" in found.clones and len(order):
         record_alleles(result, starts, **{name: take(name) for name in BY_BIN})
 
-    levels, state = np.zeros((2, max(1, calls.membership.shape[1]), len(grid)))
-    state[order] = take("state")[:, grid]
-    levels[order] = take("levels")[:, grid] * (state[order] != 0)
-    membership = calls.membership if len(order) else np.ones((adata.n_obs, 1))
-    log2, states = tables.paint_spots(
-        levels, state, membership.argmax(1), calls.fraction, calls.odds > 0, sparse=pooled
-    )
-    adata.obsm["X_cnv"], adata.obsm["cnv_state"] = log2, states
-    adata.obs["cnv_score"] = (abs(log2) @ (result.bins["n_genes"].to_numpy() / len(columns))).astype(np.float32)
+    levels, state = np.zeros((2, max(1, calls.membership.shape[1]), n_bins))
+    state[order] = take("state")
+    levels[order] = take("levels") * (state[order] != 0)
+    membership = calls.membership if len(order) else np.ones((adata.n_obs, 1), np.float32)
+    clone, n_genes = membership.argmax(1), np.diff(first_gene, append=len(genes))
+    if pooled:
+        arms = np.flatnonzero(np.diff(2 * chromosome + (genes["arm"] == "q").to_numpy()[first_gene], prepend=-1))
+        grid = choose_grid(starts, arms, state != 0, clone, calls.fraction)
+    _record_grid(result, tables.locate_runs(genes, first_gene[grid]))
+    result.bin_log2 = to_log2(tables.average_runs(take("by_bin"), precision, grid))
+    levels, state = widen_calls(levels, state, n_genes, grid)
+    log2, states = paint_spots(levels, state, clone, calls.fraction, calls.odds > 0)
+    adata.obs["cnv_score"] = score_spots(log2, result.bins["n_genes"].to_numpy())
+    adata.obsm["X_cnv"], adata.obsm["cnv_state"] = (one if pooled else one.toarray() for one in (log2, states))
     if not pooled:
         adata.obsm["X_cnv_spot"] = to_log2(calls.fraction[:, None] * membership @ levels).astype(np.float32)
 
@@ -190,7 +194,7 @@ def _record_inconclusive(result: Result, outcome: dict[str, Any], domains: np.nd
     adata.obs["cnv_score"], adata.var["segment"] = np.float32(np.nan), np.int32(-1)
     adata.obsm["X_cnv"], adata.obsm["cnv_state"] = (np.zeros((adata.n_obs, 0), kind) for kind in (np.float32, np.int8))
     _record_grid(result, tables.locate_runs(adata.var, np.zeros(1, int)).iloc[:0])
-    result.clones, result.segments = [], result.bins
+    result.clones, result.segments, result.tile_bins, result.measured_log2 = [], result.bins, result.bins, nothing
     result.log2 = result.log2_raw = result.se = result.confidence = result.bin_log2 = nothing
     result.state, result.copies = nothing.astype(np.int8), nothing.astype(np.int16)
     _record_clones(result, dict.fromkeys(("tumor", "median", "stability"), np.zeros(0, int)), ploidy=np.zeros(0))

@@ -12,6 +12,7 @@ from scoiget import options
 from scoiget.downstream.lanes import add_lanes, remove_lanes
 from scoiget.downstream.neighborhood import connect_groups, embed_graph, link_neighbors, sample_points, span_groups
 from scoiget.downstream.tree import EVENT_COLUMNS, NODE_COLUMNS, ROOT, Profiles, build_tree
+from scoiget.preprocess.bins import pooling_matrix
 from scoiget.result import Result, find_mirrored, record_stage, require_stage
 
 logger = logging.getLogger(__name__)
@@ -53,9 +54,12 @@ def evolve(
 
 def _choose_spots(obs: pd.DataFrame) -> np.ndarray:
     """A row to stand for each tile: the first that has the tile's most common label."""
-    keys = pd.DataFrame({"tile": obs["tile"].to_numpy(), "clone": obs["clone"].cat.codes.to_numpy()})
-    votes = keys[keys["tile"] >= 0].reset_index().groupby(["tile", "clone"])["index"].agg(["size", "first"])
-    return votes.sort_values("size", ascending=False, kind="stable").groupby("tile")["first"].first().to_numpy()
+    tile, clone, n_labels = obs["tile"].to_numpy(), obs["clone"].cat.codes.to_numpy(), len(obs["clone"].cat.categories)
+    rows = np.flatnonzero(tile >= 0)
+    members = pooling_matrix(tile[rows] * n_labels + clone[rows], (tile.max() + 1) * n_labels, dtype=bool)
+    votes = members.getnnz(1).reshape(-1, n_labels)
+    winners = (np.arange(len(votes)) * n_labels + votes.argmax(1))[votes.any(1)]
+    return rows[members.indices[members.indptr[winners]]]
 
 
 def _run_paga(graph: sparse.csr_matrix, labels: pd.Series, *, start: list[str]) -> dict:

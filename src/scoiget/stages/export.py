@@ -115,7 +115,9 @@ def _name_loupe_files(samples: Iterable[str]) -> list[str]:
 def _write_loupe(adata: AnnData, folder: Path) -> None:
     (folder / "loupe").mkdir()
     names = _name_loupe_files(adata.obs["sample"].cat.categories)
-    for name, (_, obs) in zip(names, adata.obs.groupby("sample", observed=False), strict=True):
+    for name, (_, obs) in zip(
+        names, adata.obs[["barcode", "clone", "domain"]].groupby(adata.obs["sample"].array, observed=False), strict=True
+    ):
         write_table(tables.tabulate_loupe(obs), folder / name, separator=",")
 
 

@@ -48,7 +48,7 @@ def compare_groups(adata: AnnData, column: str) -> AnnData:
     names = list(labels.cat.categories)
     segments, differences, bin_log2, profiled = [], [], [], []
     if result.ratio is not None and len(result.clones):
-        grid = Grid(result.bins, np.maximum(result.bin_weights, 1e-3).astype(float), _find_breaks(result))
+        grid = Grid(result.tile_bins, np.maximum(result.bin_weights, 1e-3).astype(float), _find_breaks(result))
         by_tile, depth = _pool_tiles(adata.obs, labels)
         profiles = measure_profiles(Tiles(result.ratio, **by_tile), depth, grid.weights)
         for row, profile in profiles.items():
@@ -96,7 +96,7 @@ def _read_labels(adata: AnnData, column: str) -> pd.Series:
 
 def _find_breaks(result: Result) -> np.ndarray:
     """The bins at which a segment or an arm begins."""
-    bins, keys = result.bins, ["chromosome", "start"]
+    bins, keys = result.tile_bins, ["chromosome", "start"]
     arms = find_arms(bins["chromosome"].to_numpy(str), bins["start"].to_numpy(), genome=result.genome)
     begins = pd.MultiIndex.from_frame(bins[keys]).isin(pd.MultiIndex.from_frame(result.segments[keys]))
     return begins | (arms != np.roll(arms, 1))

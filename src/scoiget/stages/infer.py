@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 from anndata import AnnData
+from threadpoolctl import threadpool_limits
 
 from scoiget import options
 from scoiget.calling.findings import Findings, sum_up
@@ -27,12 +28,13 @@ from scoiget.preprocess.alleles import load_alleles
 from scoiget.preprocess.bins import make_bins, pooling_matrix
 from scoiget.preprocess.expression import expression_pcs, harmonize
 from scoiget.preprocess.pieces import find_pieces
+from scoiget.preprocess.qc import sum_rows
 from scoiget.preprocess.tiles import make_tiles
 from scoiget.reference.covariates import describe_genes
 from scoiget.reference.learned import load_gene_parameters
 from scoiget.result import Result, clear_calls, record_stage, require_stage
 from scoiget.stages.normals import use_reference
-from scoiget.threads import count_threads
+from scoiget.threads import meanwhile
 
 if TYPE_CHECKING:
     from scoiget.model.network import Network
@@ -69,13 +71,13 @@ def infer(
     tile, piece = _cut_tissue(adata)
     counts = adata.X if tile.max() + 1 == len(tile) else pooling_matrix(tile, dtype=adata.X.dtype) @ adata.X
     genes = _choose_genes(adata, counts)
-    if shortage := _describe_shortage(counts, genes, genes_per_bin):
+    shortage, counts = _describe_shortage(counts, genes, genes_per_bin), counts[:, genes]
+    if shortage:
         Result(adata).fitted = {"shortage": shortage}
     else:
-        with ThreadPoolExecutor(1) as spare:
-            if count_threads() > 1 and smoother == "network":  # torch loads while the evidence is gathered.
-                spare.submit(import_module, NETWORK)
-            tissue = _describe_tissue(adata, counts[:, genes], genes, piece, genes_per_bin, seed)
+        # torch loads while the evidence is gathered. The products are too small to gain from BLAS's threads.
+        with meanwhile(lambda: smoother == "network" and import_module(NETWORK)), threadpool_limits(1, "blas"):
+            tissue = _describe_tissue(adata, counts, genes, piece, genes_per_bin, seed)
             if reference:
                 tissue = use_reference(adata, tissue, adata.var["gene_id"].iloc[genes], reference)
             findings = _fit(tissue, _count_genes(adata, genes, tissue), ploidy, smoother, device, epochs, seed)
@@ -93,14 +95,16 @@ def _fit(
 
     @cache
     def load() -> "Network":
+        undo.enter_context(import_module(NETWORK).one_thread_each())
         return import_module("scoiget.model.network").load_network(import_module(NETWORK).choose_device(device))
 
     def adapt(halves: list[Readings], graph: Graph) -> Callable[[Readings, Graph], Estimate]:
         return import_module(NETWORK).adapt(load(), halves, graph, epochs=epochs, seed=seed).estimate
 
     try:
-        fits = fit_tumors(tissue, ploidy=ploidy, smooth=lambda readings, graph: load().estimate(readings, graph))
-        return sum_up(tissue, fits, genes_in_bin, adapt)
+        with ExitStack() as undo:
+            fits = fit_tumors(tissue, ploidy=ploidy, smooth=lambda readings, graph: load().estimate(readings, graph))
+            return sum_up(tissue, fits, genes_in_bin, adapt)
     except import_module("torch").OutOfMemoryError as error:
         if device != "auto":
             raise InputError("The GPU ran out of memory. Use --device auto or cpu.") from error
@@ -129,8 +133,9 @@ def _cut_tissue(adata: AnnData) -> tuple[np.ndarray, np.ndarray]:
 
 def _choose_genes(adata: AnnData, counts: sp.csr_matrix) -> np.ndarray:
     """The columns that are expressed, unmasked, on every section's panel, and on a chromosome with enough others."""
-    totals = np.ones(counts.shape[0], np.int64) @ counts
-    usable = (counts.getnnz(0) >= MIN_GENE_SPOTS) & (totals >= MIN_GENE_SHARE * totals.sum())
+    totals, present = sum_rows(counts.T), np.zeros(counts.shape[1], np.int32)
+    np.add.at(present, counts.indices, np.int32(1))  # `getnnz` would first copy them to 64 bits
+    usable = (present >= MIN_GENE_SPOTS) & (totals >= MIN_GENE_SHARE * totals.sum())
     usable &= ~adata.var["masked"].to_numpy() & adata.varm["on_panel"].all(1)
     chromosome = adata.var["chromosome"].cat.codes.to_numpy()
     return np.flatnonzero(usable & (np.bincount(chromosome, usable)[chromosome] >= options.GENES_PER_BIN.default))

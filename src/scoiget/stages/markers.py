@@ -9,12 +9,14 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from scoiget.downstream.markers import MIN_GENE_COUNTS, assign_blocks, find_differences, pool_patches, sum_rows
+from scoiget.downstream.markers import MIN_GENE_COUNTS, assign_blocks, find_differences, pool_patches
 from scoiget.downstream.pathways import MIN_SET_GENES, find_enrichment
 from scoiget.genome.genes import HALLMARK_GMT, SPECIES, load_genes
 from scoiget.genome.match import find_genes
 from scoiget.io.gmt import read_gene_sets
+from scoiget.preprocess.qc import sum_rows
 from scoiget.result import Result, add_warning, record_stage, require_stage
+from scoiget.threads import map_threads
 
 logger = logging.getLogger(__name__)
 
@@ -37,11 +39,13 @@ def find_markers(adata: AnnData, *, gene_sets: str | Path | None = None) -> AnnD
     sets = read_gene_sets(gene_sets or HALLMARK_GMT)
     result = Result(adata)
     logger.info("Finding marker genes")
-    totals = sum_rows(adata.X, np.zeros(adata.n_obs, dtype=int), 1).toarray()[0]
+    totals = sum_rows(adata.X.T)
     genes = np.flatnonzero((totals >= MIN_GENE_COUNTS) & np.all(adata.varm["on_panel"], axis=1))
     markers, pathways = [], []
     if result.verdict != "inconclusive" and len(genes):
-        markers = [*_compare_groups(adata, "clone", genes), *_compare_groups(adata, "domain", genes)]
+        blocks = assign_blocks(adata.obs["sample"].cat.codes.to_numpy(), adata.obsm.get("spatial"))
+        by_clone, by_domain = map_threads(lambda key: _compare_groups(adata, key, genes, blocks), ("clone", "domain"))
+        markers = by_clone + by_domain
     result.markers = table = _stack(markers, MARKER_COLUMNS)
 
     table = table[table["grouping"] == "clone"]
@@ -58,7 +62,7 @@ def find_markers(adata: AnnData, *, gene_sets: str | Path | None = None) -> AnnD
     return adata
 
 
-def _compare_groups(adata: AnnData, grouping: str, genes: np.ndarray) -> list[pd.DataFrame]:
+def _compare_groups(adata: AnnData, grouping: str, genes: np.ndarray, blocks: np.ndarray) -> list[pd.DataFrame]:
     """Each clone against the other clones, a lone clone against normal spots, or each domain against the rest."""
     obs, clones = adata.obs, list(Result(adata).clones)
     labels = obs[grouping].cat.categories
@@ -68,11 +72,12 @@ def _compare_groups(adata: AnnData, grouping: str, genes: np.ndarray) -> list[pd
     sections = obs["sample"].cat.codes.to_numpy()
     patches = pool_patches(
         sparse.csr_matrix(adata.X),
-        obs[grouping].cat.codes.to_numpy().astype(np.int64),
+        obs[grouping].cat.codes.to_numpy(),
         genes=genes,
-        blocks=assign_blocks(sections, adata.obsm.get("spatial")),
+        blocks=blocks,
         sections=sections,
         fractions=obs["tumor_fraction"].to_numpy(),
+        totals=obs["total_counts"].to_numpy(np.float32),
     )
     lone = grouping == "clone" and len(clones) == 1
     tables = []

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from anndata import AnnData
 
 from scoiget import options
@@ -94,6 +95,8 @@ def prepare(
         logger.info("%s: %s; %s genes of %s", row.sample, text, f"{adata.n_vars:,}", annotation.genome)
     for text in section.warnings:
         add_warning(adata, text)
+    del section
+    pa.default_memory_pool().release_unused()  # a slide's barcodes and positions leave half a gigabyte there
     given = {"sample_key": sample_key, "genome": genome, "gtf": gtf and Path(gtf), "hd_bin": hd_bin}
     record_stage(adata, "prepare", started, min_counts=min_counts, **given)
     return adata
@@ -207,7 +210,9 @@ def name_spots(barcodes: np.ndarray, samples: pd.Categorical) -> pd.Index:
     """Unique row names: sections share barcodes, so with several each gets its section's number."""
     if len(samples.categories) > 1:
         barcodes = barcodes + np.array([f"_{n + 1}" for n in range(len(samples.categories))], object)[samples.codes]
-    return pd.Index(barcodes, dtype=object)
+    names = pd.Index(barcodes, dtype=object)
+    _ = names.is_monotonic_increasing  # pandas then knows them to be unique, without hashing a slide's millions
+    return names
 
 
 def _describe_sections(adata: AnnData, section: Section, sections: pd.DataFrame) -> None:

@@ -9,11 +9,12 @@ from anndata import AnnData
 from matplotlib.figure import Figure
 from scipy import sparse
 
-from scoiget.downstream.markers import PER_COUNTS, sum_rows
+from scoiget.downstream.markers import PER_COUNTS
 from scoiget.downstream.tree import ROOT
 from scoiget.errors import InputError
 from scoiget.io.newick import format_newick
 from scoiget.io.tsv import write_table
+from scoiget.preprocess.bins import pooling_matrix
 from scoiget.report.evidence import Evidence
 from scoiget.report.figures import list_figures
 from scoiget.report.layers import list_arms, list_layers, show_regions
@@ -88,7 +89,7 @@ def tell_story(adata: AnnData) -> Story:
         clone_table=result.clone_table,
         segments=result.segments,
         levels=tabulate_levels(adata),
-        bin_log2=result.bin_log2,
+        bin_log2=result.measured_log2,
         allele_fractions=empty if result.allele_fractions is None else result.allele_fractions,
         minor_copies=result.minor_copies,
         major_share=result.major_share,
@@ -114,7 +115,7 @@ def _gather_evidence(adata: AnnData, xy: np.ndarray | None) -> Evidence:
         ratio, weights = np.exp2(sparse.csr_matrix(called).toarray()), result.bins["n_genes"].to_numpy(float)
     return Evidence(
         ratio=ratio,
-        bins=result.bins,
+        bins=result.tile_bins,
         weights=np.maximum(weights, 1e-6),
         is_called=result.ratio is None,
         tile=tile,
@@ -139,9 +140,10 @@ def _tabulate_dots(adata: AnnData, markers: pd.DataFrame) -> pd.DataFrame:
     leading = raised.groupby("group").head(np.clip(MAX_DOT_GENES // raised["group"].nunique(), 1, MAX_GENES_PER_GROUP))
     labels = adata.obs[grouping].cat.set_categories(groups).cat.codes.to_numpy()
     counts = adata.X[:, adata.var_names.get_indexer(leading["gene"])]
-    depth = adata.obs["total_counts"].groupby(labels).sum().drop(-1, errors="ignore").to_numpy()
+    pool = pooling_matrix(labels + 1, len(groups) + 1, counts.dtype)[1:]  # without the spots of no group
+    depth = pool @ adata.obs["total_counts"].to_numpy()
     dots = pd.DataFrame({"group": groups}).merge(leading.rename(columns={"group": "owner"}), how="cross")
     return dots[["group", "gene", "owner", "by_dosage"]].assign(
-        mean=(sum_rows(counts, labels, len(groups)).toarray() / depth[:, None]).ravel() * PER_COUNTS,
-        share=(sum_rows(counts.sign(), labels, len(groups)).toarray() / sizes[groups].to_numpy()[:, None]).ravel(),
+        mean=((pool @ counts).toarray() / depth[:, None]).ravel() * PER_COUNTS,
+        share=((pool @ counts.sign()).toarray() / sizes[groups].to_numpy()[:, None]).ravel(),
     )

@@ -33,7 +33,9 @@ def summarize(adata: AnnData) -> dict[str, Any]:
     account, result, obs = give_account(adata), Result(adata), adata.obs
     record, outcome = result.record, dict(result.outcome)
     sections = result.sections.assign(verdict=list(outcome.pop("section_verdicts"))).to_dict("records")
-    for section, (_, spots) in zip(sections, obs.groupby("sample", observed=False), strict=True):
+    for section, (_, spots) in zip(
+        sections, obs[["clone", "is_tumor"]].groupby(obs["sample"].array, observed=False), strict=True
+    ):
         shares = spots["clone"].value_counts(normalize=True)
         section["tumor_share"] = spots["is_tumor"].mean()
         section["clone_shares"] = {clone: shares.get(clone, 0.0) for clone in result.clones}

@@ -26,11 +26,11 @@ MIN_ARM_GENES = 10  # fewer assessed genes, as on the short arm of 21, don't spe
 
 def tabulate_spots(adata: AnnData) -> pd.DataFrame:
     """`obs` with coordinates: names first, then the calls, then all else."""
-    obs = adata.obs.rename(columns={"x": "input_x", "y": "input_y"})
+    obs = adata.obs.rename(columns={"x": "input_x", "y": "input_y"}, copy=False)
     xy = np.asarray(adata.obsm["spatial"]) if "spatial" in adata.obsm else np.full((adata.n_obs, 2), np.nan)
     obs["x"], obs["y"] = xy[:, 0], xy[:, 1]
     first = ["sample", "barcode", "x", "y", *CALL_COLUMNS, *(["piece"] if "piece" in obs else [])]
-    return obs[first + [column for column in obs if column not in first]]
+    return pd.DataFrame({name: obs[name] for name in dict.fromkeys([*first, *obs])}, copy=False)
 
 
 def tabulate_segments(adata: AnnData) -> pd.DataFrame:
