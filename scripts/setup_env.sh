@@ -34,5 +34,6 @@ if [ ! -e .venv/stamp ] || [ "$(cat .venv/stamp)" != "$stamp" ]; then
     site='import sysconfig; print(sysconfig.get_path("purelib"))'
     "$deps/bin/python" -c "$site" > "$(.venv/bin/python -c "$site")/dependencies.pth"
     .venv/bin/python -m pip install --quiet --no-deps --no-build-isolation --editable .
+    .venv/bin/python -m compileall -q src
     echo "$stamp" > .venv/stamp
 fi

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from scoiget.genome.cytobands import name_region
+from scoiget.reference.learned import COPIES
 from scoiget.result import LOH
 
 # Of the bundled drivers, those best known for acting through copy number; they are named first, in this order.
@@ -148,6 +149,8 @@ def spell_copies(fewest: int, most: int) -> str:
     """`1 copy` or `3-4 copies`; nothing where they are unknown."""
     if fewest < 0:
         return ""
+    if most == COPIES[-1]:  # the model counts no further
+        return f"{fewest} or more copies"
     return f"{fewest}-{most} copies" if fewest < most else f"{most} {'copy' if most == 1 else 'copies'}"
 
 
