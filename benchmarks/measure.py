@@ -1,12 +1,13 @@
 """Time each stage and each interface of scoiget, with peak memory, and other tools beside it.
 
-Every row with a memory figure is a whole process, imports included, with empty numba and matplotlib caches, as in a
-container. The memory is that of its largest process. This script imports nothing heavy, since children start as a copy.
+Every row with a memory figure is a whole process, imports included, after a first run that warms the caches. The
+memory is that of its largest process. This script imports nothing heavy, since children start as a copy.
 """
 
 import csv
 import json
 import os
+import re
 import shlex
 import shutil
 import statistics
@@ -28,6 +29,7 @@ CASES = {  # options of `scoiget simulate`
     "ten-sections": "--spots 3800 --depth 20000 --sections 10",
     "hd-50k": "--hd --spots 50000",
     "hd-500k": "--hd --spots 500000",
+    "slide": "--hd --spots 700000 --depth 400 --clones 4",  # then split into 11 million bins of 2 um
 }
 INTERFACES = ("command", "python", "stages", "nextflow")
 PYTHON_RUN = """
@@ -35,6 +37,7 @@ import sys
 from scoiget.stages.run import run
 run(sys.argv[4:], sys.argv[1], report=sys.argv[2] == "True", threads=int(sys.argv[3]))
 """
+ESTIMATE = r"about (\d+) (\w+) on two cores, and about ([\d.]+) GB"
 RSS_PER_MB = 1e6 if sys.platform == "darwin" else 1e6 / 1024  # macOS counts bytes, Linux KiB
 
 
@@ -61,8 +64,7 @@ Rows = Iterator[tuple[str, Cost]]
 
 def measure(command: list, job: Job) -> Cost:
     """Run one process to its end."""
-    caches = dict.fromkeys(("NUMBA_CACHE_DIR", "MPLCONFIGDIR"), tempfile.mkdtemp(dir=job.scratch))
-    environment = os.environ | caches | {"OMP_NUM_THREADS": str(job.threads)}
+    environment = os.environ | {"OMP_NUM_THREADS": str(job.threads), "PYTHONDONTWRITEBYTECODE": ""}
     log = job.scratch / "log"
     with log.open("w") as file:
         started = time.perf_counter()
@@ -83,6 +85,13 @@ def time_command(job: Job) -> Rows:
     timings = json.loads((job.outdir / "summary.json").read_text())["timings"]
     yield from ((stage, Cost(seconds)) for stage, seconds in timings.items())
     yield "imports and other", Cost(total.seconds - sum(timings.values()))
+    if job.report:
+        measure([*SCOIGET, "check", *job.inputs], job)
+        number, unit, gigabytes = re.findall(ESTIMATE, (job.scratch / "log").read_text())[0]
+        yield (
+            "as `scoiget check` expects",
+            Cost(int(number) * (60 if unit == "minutes" else 1), 1000 * float(gigabytes)),
+        )
 
 
 def time_python(job: Job) -> Rows:
@@ -133,6 +142,9 @@ def make_inputs(case: str, folder: Path) -> list[Path]:
     if case not in CASES:
         return [Path(case).resolve()]
     subprocess.run([*SCOIGET, "simulate", "-o", folder, *CASES[case].split()], check=True, stdout=subprocess.DEVNULL)
+    if case == "slide":
+        subprocess.run([sys.executable, CHECKOUT / "benchmarks/slide.py", folder / "section1/outs"], check=True)
+        return [folder / "section1/outs/binned_outputs/square_002um"]
     return sorted(folder.glob("section*/outs"))
 
 
@@ -154,7 +166,8 @@ def print_rows(case: str, tool: str, repeats: list[dict[str, Cost]], ours: float
 @click.option("--report/--no-report", default=True)
 @click.option("--threads", type=click.IntRange(1), default=2, show_default=True)
 @click.option("--repeats", type=click.IntRange(1), default=1, show_default=True)
-def main(cases, interfaces, peers, report, threads, repeats):
+@click.option("--warmups", type=click.IntRange(0), default=1, show_default=True)
+def main(cases, interfaces, peers, report, threads, repeats, warmups):
     if unknown := [case for case in cases if case not in CASES and not Path(case).exists()]:
         raise click.BadParameter(f"{unknown[0]} is neither a path nor one of {', '.join(CASES)}.")
     timers = {"command": time_command, "python": time_python, "stages": time_stages, "nextflow": time_nextflow}
@@ -173,7 +186,7 @@ def main(cases, interfaces, peers, report, threads, repeats):
             for tool, timer in tools.items():
                 found = []
                 try:
-                    for _ in range(repeats):
+                    for _ in range(warmups + repeats):
                         with tempfile.TemporaryDirectory() as scratch:
                             found.append(dict(timer(Job(inputs, Path(scratch), threads, report))))
                 except (subprocess.CalledProcessError, OSError) as error:
@@ -181,6 +194,7 @@ def main(cases, interfaces, peers, report, threads, repeats):
                     click.echo(f"| {case} | {tool} | failed | | | | |")
                     click.echo(f"{error}\n{getattr(error, 'output', '')}", err=True)
                     continue
+                found = found[warmups:]
                 if tool == "command":
                     ours = statistics.median(repeat["total"].seconds for repeat in found)
                 print_rows(case, tool, found, ours)

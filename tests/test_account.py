@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from planted import plant_calls, plant_result
 
+from scoiget.downstream.events import spell_copies
 from scoiget.downstream.lookup import overlap
 from scoiget.report.page import render_page
 from scoiget.result import SURE, Result
@@ -136,3 +137,8 @@ def test_a_drivers_amplicon_leads_and_a_gain_names_no_suppressor(planted):
         "gain of chr17 (ERBB2; 3 copies)",
     ]
     assert "TP53" not in tabulate_events(planted).query("chromosome == 'chr17'")["cancer_genes"].iloc[0]
+
+
+def test_the_highest_copy_number_is_a_lower_bound():
+    texts = [spell_copies(*pair) for pair in ((24, 24), (40, 40), (12, 40))]
+    assert texts == ["24 copies", "40 or more copies", "12 or more copies"]

@@ -8,7 +8,7 @@ from scoiget.model.copies import to_log2
 from scoiget.preprocess.bins import PARTS, spread_runs
 
 MAX_CELLS = 60_000_000  # spots x bins; beyond this bins widen, down to the segments themselves
-MAX_CHANGED_CELLS = 150_000_000  # of those, the ones that are stored, at 13 bytes each; beyond this a bin is an arm
+MAX_CHANGED_CELLS = 120_000_000  # of those, the ones that are stored, at 13 bytes each; beyond this a bin is an arm
 ROWS_AT_ONCE = 50_000
 
 

@@ -7,7 +7,7 @@ TILE_COUNTS = 2500
 MAX_TILES = 12_000  # for each section; deeper tiles beyond that
 MIN_TILE_SHARE = 0.1  # Slivers with less than this share of the usual counts join the nearest tile.
 SHALLOW_COUNTS = 500
-SAMPLE, SAMPLE_PER_TILE = 200_000, 4  # points that are enough to count the squares that hold tissue
+SAMPLE, SAMPLE_PER_TILE = 200_000, 8  # points that are enough to count the squares that hold tissue
 
 
 def make_tiles(xy: np.ndarray, depth: np.ndarray, section: np.ndarray) -> np.ndarray:
