@@ -17,7 +17,7 @@ demo: env ## Simulate a section with three clones and analyze it
 	@echo "The planted truth is in demo/data/truth. For your own data: source $(BIN)/activate; scoiget run --help"
 
 test: env ## Run the tests; ARGS go to pytest
-	PATH="$(CURDIR)/$(BIN):$$PATH" $(BIN)/python -m pytest $(ARGS)
+	PATH="$(CURDIR)/$(BIN):$$PATH" OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 lint: env ## Check style, types and the direction of imports
 	$(TOOLS)/ruff check

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from scoiget.downstream.events import Finding, Landmarks, rank_findings, spell_copies
+from scoiget.downstream.events import Finding, Landmarks, find_places, lie_in, rank_findings, spell_copies
 from scoiget.downstream.tree import number_runs
 from scoiget.model.copies import DIPLOID
 from scoiget.result import LOH, SURE
@@ -55,6 +55,7 @@ class Account:
             self.events = [replace(event, alleles=note) for event, note in zip(self.events, notes, strict=True)]
         self._mirrored = np.zeros((len(copies), *copies.shape), bool) if mirrored is None else mirrored
         self._segments, self._copies, self._landmarks = segments, copies, landmarks
+        self._places = find_places(segments)
         self.events = list(map(self._add_gene_copies, self.events))
         # Clones x segments: the event that lies there (-1 for none), its direction, and whether it is sure.
         self._event = np.full((len(self.clones), len(segments)), -1)
@@ -141,13 +142,13 @@ class Account:
         if finding.copies[0] < 0 or not finding.named_genes or not here.any():
             return finding
         copies = self._copies[[self.clones.index(clone) for clone in finding.clones]][:, here]
-        starts = self._landmarks.drivers.loc[list(finding.named_genes), "start"]
-        columns = np.searchsorted(self._segments["start"].to_numpy()[here], starts, side="right") - 1
+        starts = [self._landmarks.drivers.at[gene, "start"] for gene in finding.named_genes]
+        columns = np.searchsorted(self._places[1][here], starts, side="right") - 1
         spans = tuple((int(own.min()), int(own.max())) for own in copies[:, columns].T)
         return finding if set(spans) == {finding.copies} else replace(finding, gene_copies=spans)
 
     def _cover(self, chromosome: str, start: int, end: int) -> np.ndarray:
-        return ((self._segments["chromosome"] == chromosome) & self._segments["start"].between(start, end)).to_numpy()
+        return lie_in(self._places, (chromosome, start, end))
 
     def _list_parts(self, clones: Sequence[str], where: np.ndarray) -> list[Finding]:
         """The runs of segments, among `where`, in which each clone has one sure event, all in one direction."""

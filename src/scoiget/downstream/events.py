@@ -84,19 +84,19 @@ class Landmarks:
         return events.assign(
             cytoband=[name_region(*region, genome=self.genome) for region in regions],
             cancer_genes=[",".join(self.list_drivers(*pair)) for pair in zip(regions, events["type"], strict=True)],
-            genes=[",".join(self.genes.index[_lie_in(self._gene_places, region)]) for region in regions],
+            genes=[",".join(self.genes.index[lie_in(self._gene_places, region)]) for region in regions],
         )
 
     def list_drivers(self, region: Region, kind: str) -> list[str]:
         """A gain acts through oncogenes and a loss through suppressors. For any other kind, all are listed."""
         idle = {"loss": "oncogene", LOH: "oncogene", "gain": "suppressor", "amplification": "suppressor"}.get(kind)
-        return list(self.drivers.index[_lie_in(self._driver_places, region) & (self.drivers["role"] != idle)])
+        return list(self.drivers.index[lie_in(self._driver_places, region) & (self.drivers["role"].to_numpy() != idle)])
 
     def name_place(self, region: Region) -> str:
         """The shortest fair name: a chromosome, an arm, bands or megabases."""
         chromosome, start, end = region
         here = self._gene_places[0] == chromosome
-        arms, inside = self.genes["arm"].to_numpy()[here], _lie_in(self._gene_places, region)[here]
+        arms, inside = self.genes["arm"].to_numpy()[here], lie_in(self._gene_places, region)[here]
         shares = {arm: inside[arms == arm].mean() for arm in pd.unique(arms)}
         covered = [arm for arm, share in shares.items() if share >= WHOLE_ARM]
         if covered and not any(1 - WHOLE_ARM < share < WHOLE_ARM for share in shares.values()):
@@ -127,11 +127,11 @@ class Landmarks:
 
     @cached_property
     def _gene_places(self) -> tuple[np.ndarray, np.ndarray]:
-        return _find_places(self.genes)
+        return find_places(self.genes)
 
     @cached_property
     def _driver_places(self) -> tuple[np.ndarray, np.ndarray]:
-        return _find_places(self.drivers)
+        return find_places(self.drivers)
 
 
 def rank_findings(findings: Iterable[Finding]) -> list[Finding]:
@@ -154,10 +154,11 @@ def spell_copies(fewest: int, most: int) -> str:
     return f"{fewest}-{most} copies" if fewest < most else f"{most} {'copy' if most == 1 else 'copies'}"
 
 
-def _find_places(genes: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+def find_places(genes: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
     """A gene lies where it starts, which is also what decides its segment."""
     return genes["chromosome"].to_numpy(str), genes["start"].to_numpy()
 
 
-def _lie_in(places: tuple[np.ndarray, np.ndarray], region: Region) -> np.ndarray:
+def lie_in(places: tuple[np.ndarray, np.ndarray], region: Region) -> np.ndarray:
+    """Flag those of `find_places` that start within a region."""
     return (places[0] == region[0]) & (places[1] >= region[1]) & (places[1] <= region[2])

@@ -1,6 +1,6 @@
 """Cytobands and chromosome arms. Only human genomes have them; mouse chromosomes are one long arm."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -33,6 +33,7 @@ def find_arms(chromosomes: np.ndarray, positions: np.ndarray, *, genome: str) ->
     return find_bands(chromosomes, positions, genome=genome).astype("U1").astype(object)
 
 
+@lru_cache(10_000)
 def name_region(chromosome: str, start: int, end: int, *, genome: str) -> str:
     """Name a region by its bands (`17q12`, `8p23.3-p11.21`); "" in a genome without bands."""
     first, last = find_bands(np.array([chromosome] * 2), np.array([start, end]), genome=genome)

@@ -79,10 +79,10 @@ def give_account(adata: AnnData) -> Account:
 
 def find_landmarks(adata: AnnData) -> Landmarks:
     """Drivers come from the whole gene table: a deleted gene, or one off the panel, has no counts."""
-    genes = list_known_genes(adata)
-    roles = genes["human_id"].astype(str).map(load_drivers()["role"])
+    genes, roles = list_known_genes(adata), load_drivers()["role"]
+    drivers = genes[genes["human_id"].isin(roles.index)]
     assessed = adata.var.assign(arm=name_arms(adata))[_find_segments(adata) >= 0]
-    return Landmarks(Result(adata).genome, assessed, genes.assign(role=roles)[roles.notna()])
+    return Landmarks(Result(adata).genome, assessed, drivers.assign(role=roles[drivers["human_id"]].to_numpy()))
 
 
 def list_known_genes(adata: AnnData) -> pd.DataFrame:
@@ -119,8 +119,8 @@ def tabulate_arms(adata: AnnData) -> pd.DataFrame:
 def name_arms(adata: AnnData) -> np.ndarray:
     """Each gene's arm, such as `8q`; its chromosome alone where the genome has no bands."""
     has_bands = len(load_cytobands(Result(adata).genome)) > 0
-    letter = adata.var["arm"].astype(str) if has_bands else ""
-    return (adata.var["chromosome"].astype(str).str.removeprefix("chr") + letter).to_numpy()
+    names = adata.var["chromosome"].astype("category").str.removeprefix("chr").to_numpy(object)
+    return names + adata.var["arm"].to_numpy(object) if has_bands else names
 
 
 def tabulate_loupe(obs: pd.DataFrame) -> pd.DataFrame:
