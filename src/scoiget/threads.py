@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from importlib import import_module
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -29,10 +30,20 @@ def count_threads(threads: int | None = None) -> int:
 
 def map_threads(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Share out work that numpy, scipy or Arrow does without Python's lock."""
-    if count_threads() == 1:
-        return list(map(work, items))
-    with ThreadPoolExecutor(count_threads()) as pool:
-        return list(pool.map(work, items))
+    items, count = list(items), count_threads()
+    with ThreadPoolExecutor(max(count - 1, 1)) as pool:
+        # This thread takes a share too: it can reuse the memory that it has freed, and a new one can't.
+        jobs = [pool.submit(work, item) if index % count else None for index, item in enumerate(items)]
+        own = [work(item) for item in items[::count]]
+        return [job.result() if job else own[index // count] for index, job in enumerate(jobs)]
+
+
+def load_ahead(module: str) -> None:
+    """Begin a slow import on a spare core. The import that needs it then waits for it, and meets any error itself."""
+    if count_threads() > 1 and module not in sys.modules:
+        spare = ThreadPoolExecutor(1)
+        spare.submit(import_module, module)
+        spare.shutdown(wait=False)
 
 
 @contextmanager

@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 from pandas.api.types import infer_dtype, is_float_dtype, is_numeric_dtype
 
+from scoiget.memory import release_memory
+
 SIGNIFICANT_DIGITS = 6
 BARELY_NEGATIVE = -1e-6
 ROWS_AT_ONCE = 100_000
@@ -35,6 +37,7 @@ def write_table(table: pd.DataFrame, path: Path, *, separator: str = "\t") -> No
     style = pyarrow.csv.WriteOptions(
         include_header=False, delimiter=separator, quoting_style="needed" if quoted else "none"
     )
+    release_memory(len(table))
     with path.open("wb") as file:
         file.write(header.getvalue().encode())
         for first in range(0, len(table), ROWS_AT_ONCE):

@@ -250,13 +250,11 @@ def weigh_changes(
     For a subclone, `amplicons` flags its parent's. They are known to be DNA, so no gene cluster explains a change.
     """
     changes = get_chains(len(bins))[1]
-    total, probability = forward_backward(density, changes.take([0] * len(density)), bins)
-    if amplicons is not None:
-        density = density * (~amplicons[:, None, None] | (COPIES == DIPLOID))
-    null = forward_backward(
-        density, changes.take([1 if amplicons is None else 2] * len(density)), bins, posterior=False
-    )[0]
-    return total - null.max(), probability
+    null = density if amplicons is None else density * (~amplicons[:, None, None] | (COPIES == DIPLOID))
+    # One pass for both, since its time goes with the steps more than with the hypotheses.
+    chains = changes.take(np.repeat([0, 1 if amplicons is None else 2], len(density)))
+    total, probability = forward_backward(np.concatenate([density, null]), chains, bins, posterior=len(density))
+    return total[: len(density)] - total[len(density) :].max(), probability
 
 
 def weigh_alone(pools: Pools, bins: Bins, clone: int) -> float:

@@ -12,6 +12,7 @@ from scoiget.errors import InputError
 from scoiget.model.graph import Graph
 from scoiget.model.network import Inputs, Network, to_inputs
 from scoiget.model.readings import Readings
+from scoiget.threads import map_threads
 
 logger = logging.getLogger(__name__)
 
@@ -57,16 +58,17 @@ def adapt(network: Network, halves: list[Readings], graph: Graph, *, epochs: int
     inputs = [to_inputs(half, graph, device) for half in halves]
     held_out = torch.tensor(np.random.default_rng(seed).random(len(graph.depth)) < HELD_OUT_SHARE).to(device)
     best, best_epoch, best_state = np.inf, 0, network.state_dict()
+    parameters = list(network.parameters())
     for epoch in range(epochs + 1):
-        loss = (_measure_surprise(network, *inputs) + _measure_surprise(network, *inputs[::-1])) / 2
-        if (error := loss[held_out].mean().item()) < best - LEAST_GAIN:
+        losses = map_threads(lambda pair: _measure_surprise(network, *pair), [inputs, inputs[::-1]])
+        if (error := torch.stack(losses)[:, held_out].mean().item()) < best - LEAST_GAIN:
             best, best_epoch, best_state = error, epoch, copy.deepcopy(network.state_dict())
         if epoch in (epochs, best_epoch + PATIENCE):
             break
         # Steps of one size, as Adam's first are. Importing torch's optimizers takes longer than all of this.
-        gradients = torch.autograd.grad(loss[~held_out].mean(), list(network.parameters()))
-        for parameter, gradient in zip(network.parameters(), gradients, strict=True):
-            parameter.data -= LEARNING_RATE * gradient.sign()
+        gradients = map_threads(lambda loss: torch.autograd.grad(loss[~held_out].mean(), parameters), losses)
+        for parameter, first, second in zip(parameters, *gradients, strict=True):
+            parameter.data -= LEARNING_RATE * (first + second).sign()
     logger.info("Trained the network on these spots for %d epochs on %s", best_epoch, device)
     network.load_state_dict(best_state)
     return network

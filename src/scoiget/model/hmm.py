@@ -60,9 +60,12 @@ def emit(residual: np.ndarray, variance: np.ndarray, drift_sd: np.ndarray | floa
 
 
 def forward_backward(
-    density: np.ndarray, chain: Chain, bins: Bins, *, posterior: bool = True, genome_bins: int | None = None
+    density: np.ndarray, chain: Chain, bins: Bins, *, posterior: bool | int = True, genome_bins: int | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each hypothesis's log likelihood, and hypotheses x bins x states of probabilities (empty if not asked for)."""
+    """Each hypothesis's log likelihood, and hypotheses x bins x states of probabilities.
+
+    `posterior` may be a number, to have those only for so many hypotheses. If it is false, they have no bins.
+    """
     order, steps = _interleave(bins.chromosome)
     crossing = np.flatnonzero((np.diff(bins.arm, prepend=bins.arm[0]) != 0)[order])
     cuts = np.searchsorted(crossing, [step.start for step in steps] + [len(order)]).tolist()
@@ -81,7 +84,8 @@ def forward_backward(
         return moved
 
     density = density.reshape(n_hypotheses, len(order), -1)
-    forward = np.empty(density.shape if posterior else (n_hypotheses, 0, len(ones)), np.float32)
+    wanted = n_hypotheses if posterior is True else int(posterior)
+    forward = np.empty((wanted, len(order), len(ones)) if wanted else (n_hypotheses, 0, len(ones)), np.float32)
     scale = np.empty((n_hypotheses, len(order), 1), np.float32)
     state = np.kron(DRIFT_SHARES, chain.start)[:, None]
     for index, step in enumerate(steps):
@@ -90,10 +94,10 @@ def forward_backward(
         state = state * density.take(order[step], axis=1)
         state /= np.matmul(state, ones, out=scale[:, step])
         if posterior:
-            forward[:, step] = state
+            forward[:, step] = state[:wanted]
     if posterior:
-        backward = np.ones((n_hypotheses, steps[0].stop, len(ones)), np.float32)
-        within, across = within.mT.copy(), across.mT.copy()
+        backward = np.ones((wanted, steps[0].stop, len(ones)), np.float32)
+        within, across, density = within[:wanted].mT.copy(), across[:wanted].mT.copy(), density[:wanted]
         for index in range(len(steps) - 1, 0, -1):
             step, first = steps[index], steps[index - 1].start
             lanes = backward[:, : step.stop - step.start]

@@ -89,8 +89,9 @@ class Scanner:
             reach[centers, np.arange(len(centers))] = 1
             for _ in range(max(2, size // 25)):
                 reach += spread @ reach
-            reach = np.multiply(reach.T, among, order="C")
-            parts.append(reach >= np.partition(reach, -size)[:, [-size]].clip(1e-20))
+            reach = np.ascontiguousarray(reach[rows].T)
+            parts.append(np.zeros((len(centers), len(among)), bool))
+            parts[-1][:, rows] = reach >= np.sort(reach)[:, [-size]].clip(1e-20)  # ties make a partition slower
         candidates = np.vstack(parts)
         return candidates[candidates.sum(1) >= MIN_CLONE_SPOTS]
 

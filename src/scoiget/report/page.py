@@ -33,6 +33,9 @@ def write_page(story: Story, folder: Path) -> None:
     """Write `figures/` and `report.html` into a folder."""
     layers = list_layers(story)
     figures, boxes = {}, {}
+    if not gc.get_freeze_count():  # Ages all objects unsearched, so that only the figures are searched below.
+        gc.freeze()
+        gc.unfreeze()
     for name, draw in track(list_figures(story, layers).items(), "Figures"):
         plate = draw()
         picture = save_figure(plate, folder, name)

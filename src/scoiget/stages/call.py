@@ -21,6 +21,7 @@ from scoiget.calling.matrices import choose_grid, paint_spots, score_spots, wide
 from scoiget.calling.refine import refine_calls
 from scoiget.calling.verdict import Verdict
 from scoiget.errors import InputError
+from scoiget.memory import release_memory
 from scoiget.model.copies import RESPONSE, to_log2
 from scoiget.preprocess.bins import PARTS, find_runs, spread_runs
 from scoiget.result import Result, add_warning, record_stage, require_stage, to_plain
@@ -43,6 +44,7 @@ def call_clones(
         raise InputError(
             "The clones of this data are already called. Call them on the file that `scoiget infer` wrote."
         )
+    release_memory(adata.n_obs)
     if "shortage" in fitted:
         _record_inconclusive(result, asdict(Verdict("inconclusive", fitted["shortage"])), np.zeros(adata.n_obs, int))
     elif "findings" in fitted:
@@ -69,6 +71,7 @@ def _call(result: Result, found: Findings, genes: np.ndarray, resolution: float,
         declared = adata.obs["is_reference"].to_numpy()
         calls.fraction[declared], calls.odds[declared] = 0, NOT_TUMOR
     order = _record_spots(adata, calls, found.is_decided[tile], domains[tile])
+    release_memory(adata.n_obs)
     _record_genome(result, found, genes, calls, order)
 
     has_tumor, is_open = (np.bincount(section, flag) > 0 for flag in (calls.odds > 0, ~found.is_decided[tile]))

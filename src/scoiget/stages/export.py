@@ -115,10 +115,9 @@ def _name_loupe_files(samples: Iterable[str]) -> list[str]:
 def _write_loupe(adata: AnnData, folder: Path) -> None:
     (folder / "loupe").mkdir()
     names = _name_loupe_files(adata.obs["sample"].cat.categories)
-    for name, (_, obs) in zip(
-        names, adata.obs[["barcode", "clone", "domain"]].groupby(adata.obs["sample"].array, observed=False), strict=True
-    ):
-        write_table(tables.tabulate_loupe(obs), folder / name, separator=",")
+    codes, table = adata.obs["sample"].cat.codes.to_numpy(), tables.tabulate_loupe(adata.obs)
+    for code, name in enumerate(names):
+        write_table(table if len(names) == 1 else table[codes == code], folder / name, separator=",")
 
 
 def _write_json(content: dict[str, Any], path: Path) -> None:

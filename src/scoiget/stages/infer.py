@@ -34,7 +34,7 @@ from scoiget.reference.covariates import describe_genes
 from scoiget.reference.learned import load_gene_parameters
 from scoiget.result import Result, clear_calls, record_stage, require_stage
 from scoiget.stages.normals import use_reference
-from scoiget.threads import meanwhile
+from scoiget.threads import load_ahead
 
 if TYPE_CHECKING:
     from scoiget.model.network import Network
@@ -67,6 +67,8 @@ def infer(
     if device == "cuda":
         import_module(NETWORK).choose_device(device)  # refuses now if there is none
 
+    if smoother == "network":
+        load_ahead("torch")
     clear_calls(adata)
     tile, piece = _cut_tissue(adata)
     counts = adata.X if tile.max() + 1 == len(tile) else pooling_matrix(tile, dtype=adata.X.dtype) @ adata.X
@@ -75,8 +77,7 @@ def infer(
     if shortage:
         Result(adata).fitted = {"shortage": shortage}
     else:
-        # torch loads while the evidence is gathered. The products are too small to gain from BLAS's threads.
-        with meanwhile(lambda: smoother == "network" and import_module(NETWORK)), threadpool_limits(1, "blas"):
+        with threadpool_limits(1, "blas"):  # The products are too small to gain from its threads.
             tissue = _describe_tissue(adata, counts, genes, piece, genes_per_bin, seed)
             if reference:
                 tissue = use_reference(adata, tissue, adata.var["gene_id"].iloc[genes], reference)

@@ -16,7 +16,6 @@ from scoiget.genome.match import find_genes
 from scoiget.io.gmt import read_gene_sets
 from scoiget.preprocess.qc import sum_rows
 from scoiget.result import Result, add_warning, record_stage, require_stage
-from scoiget.threads import map_threads
 
 logger = logging.getLogger(__name__)
 
@@ -44,8 +43,7 @@ def find_markers(adata: AnnData, *, gene_sets: str | Path | None = None) -> AnnD
     markers, pathways = [], []
     if result.verdict != "inconclusive" and len(genes):
         blocks = assign_blocks(adata.obs["sample"].cat.codes.to_numpy(), adata.obsm.get("spatial"))
-        by_clone, by_domain = map_threads(lambda key: _compare_groups(adata, key, genes, blocks), ("clone", "domain"))
-        markers = by_clone + by_domain
+        markers = [table for key in ("clone", "domain") for table in _compare_groups(adata, key, genes, blocks)]
     result.markers = table = _stack(markers, MARKER_COLUMNS)
 
     table = table[table["grouping"] == "clone"]

@@ -8,7 +8,6 @@ from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from anndata import AnnData
 
 from scoiget import options
@@ -20,6 +19,7 @@ from scoiget.io.inputs import read_section
 from scoiget.io.labels import read_labels
 from scoiget.io.locate import name_section
 from scoiget.io.section import Section
+from scoiget.memory import release_memory
 from scoiget.preprocess.alleles import place_alleles, store_alleles
 from scoiget.preprocess.annotate import annotate_features, check_gene_list, move_columns
 from scoiget.preprocess.pseudocells import sum_outlines
@@ -96,7 +96,7 @@ def prepare(
     for text in section.warnings:
         add_warning(adata, text)
     del section
-    pa.default_memory_pool().release_unused()  # a slide's barcodes and positions leave half a gigabyte there
+    release_memory(adata.n_obs)
     given = {"sample_key": sample_key, "genome": genome, "gtf": gtf and Path(gtf), "hd_bin": hd_bin}
     record_stage(adata, "prepare", started, min_counts=min_counts, **given)
     return adata
@@ -210,9 +210,7 @@ def name_spots(barcodes: np.ndarray, samples: pd.Categorical) -> pd.Index:
     """Unique row names: sections share barcodes, so with several each gets its section's number."""
     if len(samples.categories) > 1:
         barcodes = barcodes + np.array([f"_{n + 1}" for n in range(len(samples.categories))], object)[samples.codes]
-    names = pd.Index(barcodes, dtype=object)
-    _ = names.is_monotonic_increasing  # pandas then knows them to be unique, without hashing a slide's millions
-    return names
+    return pd.Index(barcodes, dtype=object)
 
 
 def _describe_sections(adata: AnnData, section: Section, sections: pd.DataFrame) -> None:

@@ -14,7 +14,7 @@ from scoiget.stages.export import Writer, check_outdir, export
 from scoiget.stages.groups import check_groups
 from scoiget.stages.integrate import integrate
 from scoiget.stages.prepare import Source, prepare
-from scoiget.threads import limit_threads
+from scoiget.threads import limit_threads, load_ahead
 
 NONE = "-"  # the value of an option for an input that has none
 # Options that mean nothing without another.
@@ -47,6 +47,8 @@ def run(inputs: Source | Sequence[Source], outdir: PathLike, **options: Any) -> 
             from scoiget.model.denoise import choose_device
 
             choose_device("cuda")  # refuses now if there is none
+        if values["smoother"] == "network":
+            load_ahead("torch")
         extras = _read_side_inputs(values)
         adata = read_inputs(sources, **values)
         check_groups(adata, values["groups"])

@@ -1,5 +1,7 @@
 """The result as tables: spots, segments, events, arms and genes."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 from anndata import AnnData
@@ -89,8 +91,13 @@ def list_known_genes(adata: AnnData) -> pd.DataFrame:
     """Every gene of the genome, by symbol; with a GTF, only those in the data are known."""
     result = Result(adata)
     if result.genome in SPECIES and "gtf" not in result.record["parameters"]:
-        return load_genes(result.genome).reset_index().set_index("symbol")
+        return _index_by_symbol(result.genome)
     return adata.var
+
+
+@cache
+def _index_by_symbol(genome: str) -> pd.DataFrame:
+    return load_genes(genome).reset_index().set_index("symbol")
 
 
 def tabulate_genes(adata: AnnData) -> pd.DataFrame:
@@ -124,13 +131,14 @@ def name_arms(adata: AnnData) -> np.ndarray:
 
 
 def tabulate_loupe(obs: pd.DataFrame) -> pd.DataFrame:
-    """One section's labels as Loupe Browser imports them: `Barcode`, then a column per category."""
+    """The labels as Loupe Browser imports them: `Barcode`, then a column per category."""
     return pd.DataFrame(
         {
             "Barcode": obs["barcode"],
             "scoiget_clone": obs["clone"],
             "scoiget_domain": obs["domain"],
-        }
+        },
+        copy=False,
     )
 
 
