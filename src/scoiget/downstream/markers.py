@@ -11,6 +11,7 @@ import pandas as pd
 from scipy import sparse, stats
 
 from scoiget.preprocess.bins import pooling_matrix
+from scoiget.threads import map_threads
 
 SPOTS_PER_BLOCK = 16  # on Visium, about 400 um across
 MAX_BLOCKS = 300  # over all sections; larger inputs get larger blocks
@@ -24,7 +25,7 @@ MIN_LOG2 = 0.25
 MAX_MARKERS = 200  # in each direction
 FRACTION_BANDWIDTH = 0.05  # tumor fractions this close are alike
 MIN_OVERLAP_WEIGHT = 0.002  # where the sides share no fraction, the regression alone bridges them
-CHUNK = 128  # patches or genes at a time
+PATCHES_AT_ONCE, GENES_AT_ONCE = 32, 512
 MAX_LEVERAGE = 0.9  # a patch that the model fits by itself would otherwise give no error estimate
 
 
@@ -71,8 +72,11 @@ def pool_patches(
     members = pooling_matrix(keys, dtype=counts.dtype)
     members = members[members.getnnz(1) > 0]
     rates = np.empty((members.shape[0], len(genes)), dtype=np.float32)
-    for start in range(0, len(rates), CHUNK):  # sparse sums of deep patches take several times the dense memory
-        rates[start : start + CHUNK] = (members[start : start + CHUNK] @ counts).toarray()[:, genes]
+
+    def add_up(start: int) -> None:  # sparse sums of deep patches take several times the dense memory
+        rates[start : start + PATCHES_AT_ONCE] = (members[start : start + PATCHES_AT_ONCE] @ counts).toarray()[:, genes]
+
+    map_threads(add_up, range(0, len(rates), PATCHES_AT_ONCE))
     depth = rates.sum(axis=1, dtype=float)
     rates *= (PER_COUNTS / np.maximum(depth, 1))[:, None]
     fraction = members @ (totals * np.nan_to_num(fractions)) / (members @ totals + 1e-9)
@@ -147,8 +151,8 @@ def _regress(
     influence = ((solver[0] / (1 - leverage)) ** 2).astype(np.float32)
     solver, design = solver.astype(np.float32), design.astype(np.float32)
     effect, variance = np.empty((2, rates.shape[1]))
-    for start in range(0, rates.shape[1], CHUNK):
-        genes = slice(start, start + CHUNK)
+    for start in range(0, rates.shape[1], GENES_AT_ONCE):
+        genes = slice(start, start + GENES_AT_ONCE)
         values = rates[rows, genes]
         coefficients = solver @ values
         values -= design @ coefficients

@@ -9,6 +9,7 @@ from scoiget.model.mixture import (
     project_spots,
 )
 from scoiget.model.readings import Readings, add_readings, read_spots
+from scoiget.threads import map_threads
 
 
 def read_halves(problem: Problem, mixture: Mixture) -> list[Readings]:
@@ -31,7 +32,7 @@ def measure_stability(problem: Problem, mixture: Mixture) -> np.ndarray:
     A lone clone's sets are the spots that are rich in tumor.
     """
     spots, n_clones = mixture.spots, len(mixture.levels)
-    estimates = [problem.smooth(half, problem.graph) for half in read_halves(problem, mixture)]
+    estimates = map_threads(lambda half: problem.smooth(half, problem.graph), read_halves(problem, mixture))
     if n_clones == 1:
         one, other = (np.where(each.fraction > POOLED_SHARE * spots.purest, 0, 1) for each in estimates)
     else:

@@ -53,6 +53,7 @@ RC: dict[Any, Any] = {
     "xtick.labelcolor": MUTED,
     "ytick.labelcolor": MUTED,
     "legend.frameon": False,
+    "pdf.compression": 2,  # of 9
 }
 
 P = ParamSpec("P")

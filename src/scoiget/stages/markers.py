@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from scoiget.downstream.markers import MIN_GENE_COUNTS, assign_blocks, find_differences, pool_patches
 from scoiget.downstream.pathways import MIN_SET_GENES, find_enrichment
@@ -16,6 +17,7 @@ from scoiget.genome.match import find_genes
 from scoiget.io.gmt import read_gene_sets
 from scoiget.preprocess.qc import sum_rows
 from scoiget.result import Result, add_warning, record_stage, require_stage
+from scoiget.threads import map_threads
 
 logger = logging.getLogger(__name__)
 
@@ -43,7 +45,8 @@ def find_markers(adata: AnnData, *, gene_sets: str | Path | None = None) -> AnnD
     markers, pathways = [], []
     if result.verdict != "inconclusive" and len(genes):
         blocks = assign_blocks(adata.obs["sample"].cat.codes.to_numpy(), adata.obsm.get("spatial"))
-        markers = [table for key in ("clone", "domain") for table in _compare_groups(adata, key, genes, blocks)]
+        with threadpool_limits(1, "blas"):  # each group has a thread
+            markers = [table for key in ("clone", "domain") for table in _compare_groups(adata, key, genes, blocks)]
     result.markers = table = _stack(markers, MARKER_COLUMNS)
 
     table = table[table["grouping"] == "clone"]
@@ -78,16 +81,19 @@ def _compare_groups(adata: AnnData, grouping: str, genes: np.ndarray, blocks: np
         totals=obs["total_counts"].to_numpy(np.float32),
     )
     lone = grouping == "clone" and len(clones) == 1
-    tables = []
-    for name in names:
+
+    def compare(name: str) -> pd.DataFrame:
         others = ["normal"] if lone else [other for other in names if other != name]
-        table = find_differences(
+        return find_differences(
             patches,
             labels.get_loc(name),
             [labels.get_loc(other) for other in others if other in labels],
             like_fraction=bool(clones) and not lone,
             in_tumor_cells=grouping == "clone" and not lone,
         )
+
+    tables = []
+    for name, table in zip(names, map_threads(compare, names), strict=True):
         if len(table):
             columns = genes[table.index]
             events, dosage = _describe_dosage(adata, name, columns) if grouping == "clone" else ("", 0)
