@@ -5,7 +5,7 @@
     <import>macros_tests.xml</import>
     <import>macros_help.xml</import>
 
-    <token name="@TOOL_VERSION@">0.1.0</token>
+    <token name="@TOOL_VERSION@">0.2.0</token>
     <token name="@VERSION_SUFFIX@">0</token>
     <token name="@PROFILE@">24.2</token>
     <!-- Galaxy takes an uploaded tar.gz for a gz unless it unpacks it. -->

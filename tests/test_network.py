@@ -19,7 +19,8 @@ CLONE = np.where(np.hypot(*(XY - [6, 6]).T) < 3.5, 2, XY[:, 1] > 12)
 FRACTION = np.select([XY[:, 0] < 14, np.hypot(*(XY - [19, 12]).T) < 4], [0.8, 0.25], 0)
 PROFILES = np.array([[1, 0, 0], [1, 0.4, 0], [1, 0, 0.4]])  # a trunk, and two subclones' changes
 CPU = torch.device("cpu")
-DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU"))]
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 
 
 def read_section(seed, noise=0.25):
@@ -73,9 +74,10 @@ def test_the_order_of_the_clones_does_not_matter(order):
     np.testing.assert_allclose([second.fraction, second.error], [first.fraction, first.error], atol=1e-4)
 
 
-def test_adapting_learns_from_the_section_and_follows_only_its_seed():
+@pytest.mark.parametrize("device", DEVICES)
+def test_adapting_learns_from_the_section_and_follows_only_its_seed(device):
     (first, graph), (second, _) = read_section(0), read_section(1)
-    network, state = make_untrained(), torch.random.get_rng_state()
+    network, state = make_untrained().to(device), torch.random.get_rng_state()
     before = network.estimate(first, graph).fraction
 
     def fit(epochs):
@@ -86,6 +88,17 @@ def test_adapting_learns_from_the_section_and_follows_only_its_seed():
     np.testing.assert_array_equal(network.estimate(first, graph).fraction, before)
     load_network(CPU)
     assert torch.equal(state, torch.random.get_rng_state())
+
+
+@needs_gpu
+def test_the_gpu_gives_the_answer_of_the_cpu():
+    (first, graph), (second, _) = read_section(0), read_section(1)
+    on_cpu, on_gpu = (
+        adapt(load_network(torch.device(name)), [first, second], graph, epochs=5, seed=0).estimate(first, graph)
+        for name in ("cpu", "cuda")
+    )
+    np.testing.assert_allclose(on_gpu.membership, on_cpu.membership, atol=1e-3)
+    np.testing.assert_allclose([on_gpu.fraction, on_gpu.error], [on_cpu.fraction, on_cpu.error], atol=1e-3)
 
 
 def test_training_that_does_harm_is_undone(monkeypatch):

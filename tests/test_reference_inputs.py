@@ -6,7 +6,6 @@ from small_inputs import get_warnings, make_small, save, to_anndata, write_h5, w
 
 from scoiget.errors import InputError
 from scoiget.result import Result
-from scoiget.stages.check import estimate_cost
 from scoiget.stages.integrate import integrate
 from scoiget.stages.prepare import prepare
 from scoiget.stages.run import run
@@ -64,8 +63,3 @@ def test_run_takes_an_anndata_and_compares_its_labels(tmp_path):
         ["duct", "12"],
         ["fat", "12"],
     ]
-
-
-@pytest.mark.parametrize(("n_bins", "peak_gb"), [(60_000, 1.6), (540_000, 1.9), (1_500_000, 2.6), (3_800_000, 6.6)])
-def test_the_estimate_covers_the_peaks_that_were_measured(n_bins, peak_gb):
-    assert peak_gb <= estimate_cost(n_bins, 7_000_000)[1] <= 1.5 * peak_gb

@@ -16,6 +16,7 @@ from scoiget.preprocess import tiles
 from scoiget.preprocess.bins import pooling_matrix
 from scoiget.result import Result
 from scoiget.stages.call import call_clones
+from scoiget.stages.check import count_unpooled, estimate_cost
 from scoiget.stages.infer import infer
 from scoiget.stages.report import plot, tell_story
 from scoiget.stages.run import read_inputs
@@ -126,3 +127,26 @@ def test_a_result_with_one_grid_opens_with_both(usual, tmp_path):
     opened = Result(read_result(tmp_path / "earlier.h5ad"))
     pd.testing.assert_frame_equal(opened.tile_bins, opened.bins)
     np.testing.assert_array_equal(opened.measured_log2, usual.measured_log2)
+
+
+@pytest.mark.parametrize(
+    ("rows", "nonzeros", "is_pooled", "peak_gb"),
+    [
+        (800, 1.4e6, False, 1.18),
+        (14_000, 27e6, False, 2.27),
+        (38_000, 152e6, False, 6.02),
+        (400_000, 48e6, True, 2.30),
+        (3_300_000, 9e6, True, 2.48),
+        (11_200_000, 273e6, True, 7.17),
+    ],
+)
+def test_the_estimate_is_near_the_peaks_that_were_measured(rows, nonzeros, is_pooled, peak_gb):
+    assert estimate_cost(rows, nonzeros, 0 if is_pooled else nonzeros)[1] == pytest.approx(peak_gb, rel=0.2)
+
+
+def test_the_estimate_knows_which_sections_are_pooled(inferred, result):
+    assert count_unpooled(inferred) == 0
+    assert count_unpooled(result) == result.X.nnz
+    del result.obsm["spatial"]
+    result.obs["total_counts"] = 100
+    assert count_unpooled(result) == result.X.nnz

@@ -10,17 +10,21 @@ SHALLOW_COUNTS = 500
 SAMPLE, SAMPLE_PER_TILE = 200_000, 8  # points that are enough to count the squares that hold tissue
 
 
+def needs_tiles(xy: np.ndarray, depth: np.ndarray) -> bool:
+    """Whether one section is pooled. Single cells are not, nor spots that are deep and not too many."""
+    return bool(np.median(depth) < SHALLOW_COUNTS or len(depth) > 2 * MAX_TILES) and not np.isnan(xy).any()
+
+
 def make_tiles(xy: np.ndarray, depth: np.ndarray, section: np.ndarray) -> np.ndarray:
-    """Number each spot's tile. Single cells, and a section of deep spots and not too many, keep a tile for each."""
+    """Number each spot's tile. In a section that is not pooled, each spot is one."""
     tile, first = np.empty(len(xy), np.int32), 0
     for code in np.unique(section):
         members = np.flatnonzero(section == code)
-        is_deep = np.median(depth[members]) >= SHALLOW_COUNTS and len(members) <= 2 * MAX_TILES
-        if is_deep or np.isnan(xy[members]).any():
-            tile[members] = first + np.arange(len(members))
-        else:
+        if needs_tiles(xy[members], depth[members]):
             wanted = min(MAX_TILES, depth[members].sum() / TILE_COUNTS)
             tile[members] = first + tile_section(xy[members], depth[members], wanted)
+        else:
+            tile[members] = first + np.arange(len(members))
         first = tile[members].max() + 1
     return tile
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import operator
 import os
 from dataclasses import asdict
 from pathlib import Path
@@ -13,11 +14,10 @@ from scoiget.io.samplesheet import Patient, read_samplesheet
 if TYPE_CHECKING:
     from anndata import AnnData
 
-# The cost of `scoiget run` with its report on two cores: a fixed part, and parts that grow with the rows and with the
-# nonzero counts.
-SECONDS = {"fixed": 15.0, "per_million_rows": 10.0, "per_million_counts": 0.5}
-# Each tumor row stores its changed bins, so a row costs more in a tumor with many changes. This allows for one.
-GIGABYTES = {"fixed": 1.4, "per_million_rows": 1.35, "per_million_counts": 0.02}
+# The cost of `scoiget run` with its report on two cores, fitted to measured runs (docs/performance.md): a fixed part,
+# then for each million rows, nonzero counts, and nonzero counts that reach the model without being pooled into tiles.
+SECONDS = (10.0, 7.5, 0.23, 0.4)
+GIGABYTES = (1.16, 0.31, 0.0127, 0.0187)
 
 PLATFORMS = {
     "visium": "Visium",
@@ -28,13 +28,20 @@ PLATFORMS = {
 }
 
 
-def estimate_cost(n_rows: int, n_nonzeros: int) -> tuple[float, float]:
+def estimate_cost(n_rows: int, n_nonzeros: int, n_unpooled: int) -> tuple[float, float]:
     """Return the seconds and the peak gigabytes to expect of a whole run on two cores."""
-    seconds, gigabytes = (
-        cost["fixed"] + (cost["per_million_rows"] * n_rows + cost["per_million_counts"] * n_nonzeros) / 1e6
-        for cost in (SECONDS, GIGABYTES)
-    )
+    millions = (1, n_rows / 1e6, n_nonzeros / 1e6, n_unpooled / 1e6)
+    seconds, gigabytes = (sum(map(operator.mul, rates, millions)) for rates in (SECONDS, GIGABYTES))
     return seconds, gigabytes
+
+
+def count_unpooled(adata: "AnnData") -> int:
+    """The nonzero counts of the sections whose spots are fitted one by one."""
+    from scoiget.preprocess.tiles import needs_tiles
+
+    xy, depth, nonzeros = adata.obsm.get("spatial"), adata.obs["total_counts"].to_numpy(), adata.X.getnnz(1)
+    sections = adata.obs.groupby("sample", observed=True).indices.values()
+    return sum(int(nonzeros[rows].sum()) for rows in sections if xy is None or not needs_tiles(xy[rows], depth[rows]))
 
 
 def describe_inputs(adata: "AnnData") -> str:
@@ -57,9 +64,9 @@ def describe_inputs(adata: "AnnData") -> str:
         lines.append(f"Labels: {', '.join(record['annotations'])}")
     if "is_reference" in adata.obs and adata.obs["is_reference"].any():
         lines.append(f"Reference: {adata.obs['is_reference'].sum():,} spots are declared normal")
-    seconds, gigabytes = estimate_cost(adata.n_obs, adata.X.nnz)
+    seconds, gigabytes = estimate_cost(adata.n_obs, adata.X.nnz, count_unpooled(adata))
     duration = f"{math.ceil(seconds / 10) * 10} seconds" if seconds < 100 else f"{round(seconds / 60)} minutes"
-    lines.append(f"Expect a run to take about {duration} on two cores, and up to {gigabytes:.1f} GB of memory.")
+    lines.append(f"Expect a run to take about {duration} on two cores, and about {gigabytes:.1f} GB of memory.")
     return "\n".join(lines)
 
 
