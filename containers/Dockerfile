@@ -1,6 +1,6 @@
 # `make image` builds the CPU image, and `make image VARIANT=cuda` the one for NVIDIA GPUs. The context is the checkout.
 # Any base with glibc, bash, python3 and its venv module will do.
-ARG BASE=python:3.11-slim-bookworm
+ARG BASE=python:3.14-slim-trixie
 FROM ${BASE}
 LABEL org.opencontainers.image.title="SCOIGET" org.opencontainers.image.licenses="MIT"
 
@@ -9,7 +9,7 @@ ARG VARIANT=cpu
 COPY containers/install_dependencies.sh /source/containers/
 COPY locks/conda.yml locks/runtime.txt /source/locks/
 RUN sh /source/containers/install_dependencies.sh "${VARIANT}" /opt/scoiget
-COPY containers/sitecustomize.py /opt/scoiget/lib/python3.13/site-packages/
+COPY containers/sitecustomize.py /opt/scoiget/lib/python3.14/site-packages/
 
 COPY pyproject.toml README.md LICENSE locks/dev.txt /source/
 COPY src /source/src

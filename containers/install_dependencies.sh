@@ -8,7 +8,7 @@ export SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt MAMBA_ROOT_PREFIX="$scra
 
 # pip's torch for Linux needs 3 GB of CUDA libraries and conda-forge's does not, so a conda client is fetched through pip.
 python3 -m venv "$scratch/venv"
-"$scratch/venv/bin/pip" install --quiet py-rattler==0.30.0
+"$scratch/venv/bin/pip" install --quiet py-rattler==0.30.2
 "$scratch/venv/bin/python" - "$scratch" <<'PY'
 import asyncio, pathlib, sys
 import rattler
@@ -28,7 +28,7 @@ case $variant in
         mamba install --freeze-installed procps-ng
         ;;
     cuda)
-        mamba create python=3.13 pip procps-ng
+        mamba create python=3.14 pip procps-ng
         "$prefix/bin/pip" install --quiet --no-deps --requirement "$locks/runtime.txt"
         ;;
     *)
@@ -41,4 +41,4 @@ esac
 rm -rf "$scratch" "$prefix/include" "$prefix/share/doc" "$prefix/share/man"
 find "$prefix" -name '*.a' -delete
 # The image is read-only, so what is not compiled now would be compiled again in every task.
-"$prefix/bin/python" -m compileall -qq -j 0 -x /tests/ "$prefix/lib/python3.13" || true
+"$prefix/bin/python" -m compileall -qq -j 0 -x /tests/ "$prefix/lib/python3.14" || true

@@ -18,7 +18,7 @@ galaxy-test: galaxy-data ## Test the tools and the workflow in a real Galaxy on 
 galaxy-serve: env ## Start a throwaway Galaxy with the tools, on loopback
 	folder=$$($(GALAXY_INSTALL) galaxy) && exec "$$folder/bin/python" galaxy/testing/server.py
 
-GALAXY_COMPILE = uv pip compile - --quiet --python-version 3.11 --no-header --no-annotate $(ARGS)
+GALAXY_COMPILE = uv pip compile - --quiet --python-version $(PYTHON_VERSION) --no-header --no-annotate $(ARGS)
 galaxy-lock: ## Update the locks of Galaxy and planemo (needs uv)
 	echo galaxy==26.1.1 | $(GALAXY_COMPILE) --output-file locks/galaxy.txt
-	echo planemo==0.75.47 | $(GALAXY_COMPILE) --output-file locks/planemo.txt
+	echo planemo==0.75.48 | $(GALAXY_COMPILE) --output-file locks/planemo.txt

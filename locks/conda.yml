@@ -2,26 +2,31 @@
 channels:
   - conda-forge
 dependencies:
-  - python=3.13
-  - pytorch-cpu=2.14.1
+  - python=3.14
+  - pytorch-cpu=2.10.0
   - pip
   - pip:
-      - anndata==0.12.19
+      - anndata==0.14.0
+      - annotated-types==0.9.0
       - array-api-compat==1.16.0
       - autograd==1.9.1
       - autograd-gamma==0.5.0
+      - certifi==2026.10.19.post1
+      - charset-normalizer==3.5.3
       - click==8.5.1
       - cloudpickle==3.1.3
-      - contourpy==1.3.3
+      - contourpy==1.4.0
       - cycler==0.12.1
       - donfig==0.8.1.post1
+      - fast-array-utils==1.7.0
       - filelock==4.7.0
       - fonttools==4.69.1
       - formulaic==1.2.2
-      - fsspec==2026.9.0
+      - fsspec==2027.1.0
       - google-crc32c==1.9.1
       - h5py==3.16.0
       - harmonypy==2.1.0
+      - idna==3.22
       - igraph==1.0.0
       - interface-meta==2.0.1
       - jinja2==3.1.6
@@ -33,28 +38,36 @@ dependencies:
       - markupsafe==3.0.4
       - matplotlib==3.11.2
       - mpmath==1.3.0
+      - msgspec==0.23.0
       - narwhals==2.31.0
       - natsort==8.4.0
-      - networkx==3.6.1
+      - networkx==3.7
       - numba==0.68.1
-      - numcodecs==0.16.6
-      - numpy==2.4.6
+      - numcodecs==0.18.0
+      - numpy==2.5.5
       - packaging==26.4
       - pandas==2.3.3
       - patsy==1.0.3
-      - pillow==13.0.0
+      - pillow==13.1.0
+      - platformdirs==4.16.0
+      - pooch==1.9.0
       - pyarrow==27.0.0
+      - pydantic==2.14.4
+      - pydantic-core==2.50.5
+      - pydantic-settings==2.17.1
       - pynndescent==0.8.2
       - pyparsing==3.3.4
       - python-dateutil==4.0.0
+      - python-dotenv==1.2.5
       - pytz==2026.6
       - pyyaml==6.0.5
-      - scanpy==1.11.5
-      - scikit-learn==1.9.1
-      - scipy==1.17.1
-      - scverse-misc==0.0.3
+      - requests==2.34.2
+      - scanpy==1.13.1
+      - scikit-learn==1.10.0
+      - scipy==1.18.1
+      - scverse-misc==0.1.10
       - seaborn==0.13.2
-      - session-info2==0.4.1
+      - session-info2==0.4.2
       - setuptools==84.2.1
       - shapely==2.2.0
       - statsmodels==0.15.0
@@ -63,7 +76,9 @@ dependencies:
       - threadpoolctl==3.8.0
       - tqdm==4.70.2
       - typing-extensions==4.16.0
+      - typing-inspection==0.4.5
       - tzdata==2026.6
       - umap-learn==0.6.1
+      - urllib3==2.8.1
       - wrapt==2.5.2
-      - zarr==3.1.6
+      - zarr==3.5.0

@@ -3,13 +3,17 @@
 # The dependencies (about 6 GB, mostly torch) are installed once for each lock file, in a cache that checkouts share.
 set -eu
 cd "$(dirname "$0")/.."
-python=${PYTHON:-python3}
+python=${PYTHON:-python$(cat .python-version)}
+if ! command -v "$python" > /dev/null; then
+    echo "$python was not found. Install it with pyenv, uv or conda, or give its path: make PYTHON=/path/to/python" >&2
+    exit 1
+fi
 . scripts/hold_lock.sh
 
 key=$("$python" - <<'PY'
 import hashlib, pathlib, sys
-if sys.version_info < (3, 11):
-    sys.exit(f"scoiget needs Python 3.11 or later, and this is {sys.version.split()[0]}. Try: make PYTHON=python3.12")
+if sys.version_info < (3, 14):
+    sys.exit(f"scoiget needs Python 3.14, and this is {sys.version.split()[0]}. Try: make PYTHON=python3.14")
 lock = pathlib.Path("locks/dev.txt").read_bytes()
 print(hashlib.sha256(lock + f"{sys.base_prefix} {sys.version}".encode()).hexdigest()[:12])
 PY

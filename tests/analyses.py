@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from scoiget.result import Result
 from scoiget.simulate.design import Design
+from scoiget.simulate.draws import keep_stable
 from scoiget.simulate.evolution import grow_tree
 from scoiget.simulate.expression import list_genes
 from scoiget.simulate.patient import simulate_patient
@@ -60,7 +61,8 @@ def to_anndata(patient):
 def thin(adata, keep):
     """A copy that keeps each count with the probability `keep`: one for all, or one for each gene."""
     counts, thinned = adata.X, adata.copy()
-    kept = np.random.default_rng(0).binomial(counts.data, np.broadcast_to(keep, adata.n_vars)[counts.indices])
+    rng = keep_stable(np.random.default_rng(0))
+    kept = rng.binomial(counts.data, np.broadcast_to(keep, adata.n_vars)[counts.indices])
     thinned.X = sparse.csr_matrix((kept, counts.indices.copy(), counts.indptr.copy()), counts.shape)
     thinned.X.eliminate_zeros()
     return thinned

@@ -74,7 +74,7 @@ def test_sceasy_writes_only_normalized_data(tmp_path):
 
 def test_anndatar_writes_layers_and_no_x(tmp_path):
     adata = to_anndata(SMALL)
-    adata.layers, adata.X = {"data": LOGGED, "counts": sp.csc_matrix(SMALL.counts * 1.0)}, None
+    adata.layers = {None: None, "data": LOGGED, "counts": sp.csc_matrix(SMALL.counts * 1.0)}
     assert_same(prepare(save(adata, tmp_path / "a.h5ad")), SMALL)
 
 

@@ -29,14 +29,18 @@ def analyze(adata, reference):
     return Result(call_clones(infer(read_with_probes(adata), reference=reference, smoother="neighbors")))
 
 
-@pytest.fixture(scope="module")
-def parts():
+def split_section(patient):
     """The pure tumor and two halves of the normal spots, read by a panel that favors some genes and chromosomes."""
-    rng = np.random.default_rng(0)
-    waves = rng.uniform(0.6, 1, 30)[PATIENT.genes["chromosome"].cat.codes]
-    adata = thin(to_anndata(PATIENT), waves * rng.uniform(0.1, 1, len(waves)))
+    rng = np.random.default_rng(patient.design.seed - 1)
+    waves = rng.uniform(0.6, 1, 30)[patient.genes["chromosome"].cat.codes]
+    adata = thin(to_anndata(patient), waves * rng.uniform(0.1, 1, len(waves)))
     normal = adata[adata.obs["planted_fraction"] == 0]
     return adata[adata.obs["planted_fraction"] > 0.7].copy(), normal[::2].copy(), normal[1::2].copy()
+
+
+@pytest.fixture(scope="module")
+def parts():
+    return split_section(PATIENT)
 
 
 @pytest.fixture(scope="module")
@@ -52,6 +56,11 @@ def test_a_probe_section_that_is_all_tumor_gets_its_copies_only_with_a_reference
     assert result.verdict == "tumor"
     assert result.adata.obs["is_tumor"].mean() > 0.9
     assert score_copies(PATIENT, result).unstack()[[1, 2, 3]].min(axis=None) > 0.8
+
+
+@pytest.mark.parametrize("seed", [46, 57, 70])
+def test_a_pure_tumor_that_a_panels_bias_nearly_hides_is_not_denied(seed):
+    assert analyze(split_section(simulate(spots=700, depth=12_000, seed=seed))[0], None).verdict != "no_cnv"
 
 
 def test_normal_tissue_is_quiet_against_a_reference(parts, reference):

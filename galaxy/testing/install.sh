@@ -2,8 +2,8 @@
 # install.sh NAME: print the folder of a Python environment with locks/NAME.txt, and install it there the first time.
 # Galaxy and planemo pin other releases than SCOIGET and each other, so each has its own, in the checkouts' cache.
 set -eu
-python=${PYTHON:-python3}
 root=$(dirname "$0")/../..
+python=${PYTHON:-python$(cat "$root/.python-version")}
 lock=$root/locks/$1.txt
 . "$root/scripts/hold_lock.sh"
 

@@ -16,6 +16,8 @@ from scoiget.preprocess.neighbors import cluster
 # A change in all spots must stand out by the first. One in a fifth of them must be found before it can be tested.
 ATLAS_Z, REGION_Z, REGIONS = 3.0, 6.0, 5
 WEAK_EVIDENCE = TUMOR_EVIDENCE * 2 / 3  # From here to a tumor, there is neither a yes nor a no.
+# A whole section against the atlas is one test and no search, so a Bayes factor of 10 is enough to withhold a no.
+PANEL_EVIDENCE = np.log(10)
 MINOR_SHARE = 0.1
 ALL_ALIKE = (
     "All spots depart from the atlas alike, which a bias of the assay or its probe panel could cause, and there are no "
@@ -67,7 +69,7 @@ def judge(fit: Fit, profiles: Profiles | None, n_tumor_spots: int, *, has_stroma
     if fit.mixture is None or profiles is None:
         if support > WEAK_EVIDENCE:
             return doubt("There are signs of a copy-number change, but too weak to rule out chance.")
-        if evidence.probe_panel and not declared and weigh_unexplained(fit.problem, None) > WEAK_EVIDENCE:
+        if evidence.probe_panel and not declared and weigh_unexplained(fit.problem, None) > PANEL_EVIDENCE:
             return doubt(ALL_ALIKE)
         if limit > to_log2(to_level(DIPLOID + 1, DIPLOID)):
             return doubt("The spots or counts are too few, or too far from the atlas, to show the gain of an arm.")

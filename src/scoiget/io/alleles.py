@@ -83,7 +83,7 @@ def _read_cellsnp(folder: Path, origin: Path) -> AlleleCounts:
                     f"{len(barcodes):,} barcodes are listed beside it. Give the whole files of one cellsnp-lite run."
                 )
             check_size(path, nonzeros=n_values)
-            matrices.append(sp.csr_matrix(mmread(path).T))
+            matrices.append(sp.csr_matrix(mmread(path, spmatrix=False).T))
     return _assemble(origin, barcodes, table.assign(GT=""), *matrices)
 
 

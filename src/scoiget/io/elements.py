@@ -33,7 +33,7 @@ def list_elements(adata: AnnData) -> dict[str, Any]:
                 add(f"{path}/{name}", part)
 
     for name in ("layers", "obsm", "uns"):
-        add(name, dict(getattr(adata, name)))
+        add(name, {key: part for key, part in getattr(adata, name).items() if key is not None})  # layers[None] is X
     for name in ("X", "obs", "var"):
         add(name, getattr(adata, name))
     if adata.raw is not None:

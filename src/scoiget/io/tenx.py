@@ -74,7 +74,7 @@ def read_tenx_mtx(path: Path) -> Section:
             raise InputError(f"{path} holds values of the kind {kind!r}, not counts. Give the raw counts.")
         barcodes = [row[0] for row in _read_list(path, ["barcodes"], n_spots)]
         rows = _read_list(path, ["features", "genes"], n_features)
-        matrix = sp.coo_matrix(mmread(path))
+        matrix = sp.coo_matrix(mmread(path, spmatrix=False))
         values = sp.csr_matrix((read_values(matrix.data, path), (matrix.col, matrix.row)), (n_spots, n_features))
     ids, names = [row[0] for row in rows], [row[:2][-1] for row in rows]
     kinds = [row[2] if len(row) > 2 else "Gene Expression" for row in rows]

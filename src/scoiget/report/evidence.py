@@ -75,7 +75,7 @@ class Evidence:
             sizes = self.bins["n_genes"].to_numpy()[rows]
             middles = np.cumsum(sizes) - sizes / 2
             kernel = np.exp(-0.5 * ((middles[:, None] - middles) / SMOOTHING_GENES) ** 2) * self.weights[rows, None]
-            blocks.append(kernel / kernel.sum(axis=0))
+            blocks.append(sparse.coo_matrix(kernel / kernel.sum(axis=0)))
         return sparse.block_diag(blocks, format="csr")
 
     def _pool(self, rows: np.ndarray, tiles: np.ndarray) -> sparse.csr_matrix:

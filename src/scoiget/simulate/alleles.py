@@ -10,6 +10,7 @@ from scipy import sparse
 from scipy.io import mmwrite
 from scipy.special import expit, logit
 
+from scoiget.simulate.draws import keep_stable
 from scoiget.simulate.evolution import Tree
 from scoiget.simulate.spill import spill_rna
 from scoiget.simulate.tissue import Tissue
@@ -66,7 +67,7 @@ def draw_alleles(
     `first` is each clone's share of every gene's copies that are of the first haplotype.
     """
     seen = counts[:, genotype.gene].tocoo()
-    depth = rng.binomial(seen.data, genotype.covered[seen.col])
+    depth = keep_stable(rng).binomial(seen.data, genotype.covered[seen.col])
     spot, site, depth = seen.row[depth > 0], seen.col[depth > 0], depth[depth > 0]
     gene, shares = genotype.gene[site], tissue.shares.to_numpy()
     shares = spill_rna(shares, tissue, spill) if spill else shares
@@ -76,7 +77,7 @@ def draw_alleles(
         total, own = total + rna, own + rna * (first[population][gene] if population in first else 0.5)
     lean = logit((own / total).clip(READ_ERROR, 1 - READ_ERROR))
     chance, size = expit(logit(genotype.usual[site]) + genotype.phase[site] * lean), 1 / CORRELATION - 1
-    alternative = rng.binomial(depth, rng.beta(size * chance, size * (1 - chance)))
+    alternative = keep_stable(rng).binomial(depth, rng.beta(size * chance, size * (1 - chance)))
     ones, both = (sparse.csr_matrix((values, (spot, site)), seen.shape) for values in (alternative, depth))
     ones.eliminate_zeros()
     return ones, both

@@ -7,6 +7,7 @@ from scipy.special import softmax
 
 from scoiget.genome.atlas import PSEUDOCOUNT_NTPM, load_atlas
 from scoiget.genome.genes import load_genes
+from scoiget.simulate.draws import keep_stable
 from scoiget.simulate.evolution import UNRELATED, Tree
 from scoiget.simulate.spill import spill_rna
 from scoiget.simulate.tissue import Tissue, draw_field
@@ -92,9 +93,9 @@ def _draw_block(totals: np.ndarray, components: np.ndarray, rng: np.random.Gener
     starts = np.arange(n_spots + 1, dtype=np.int32) * n_genes
     dealt = []
     for total, chances in zip(totals.T, components, strict=True):
-        genes = np.repeat(np.arange(n_genes), rng.multinomial(total.sum(), chances))
+        genes = np.repeat(np.arange(n_genes), keep_stable(rng).multinomial(total.sum(), chances))
         dealt.append(np.repeat(starts[:-1], total) + rng.permutation(genes).astype(np.int32))
     cells, counts = np.unique(np.concatenate(dealt), return_counts=True)
-    counts = rng.binomial(counts, rng.uniform(LOWEST_CAPTURE, 1, len(counts))).astype(np.int32)
+    counts = keep_stable(rng).binomial(counts, rng.uniform(LOWEST_CAPTURE, 1, len(counts))).astype(np.int32)
     cells, counts = cells[counts > 0], counts[counts > 0]
     return sparse.csr_matrix((counts, cells % n_genes, np.searchsorted(cells, starts)), shape=(n_spots, n_genes))

@@ -4,6 +4,18 @@
   <groupId>scoiget</groupId>
   <artifactId>engine</artifactId>
   <version>1</version>
+  <!-- Its own Groovy can't read the classes of Java 25. -->
+  <dependencyManagement>
+    <dependencies>
+      <dependency>
+        <groupId>org.apache.groovy</groupId>
+        <artifactId>groovy-bom</artifactId>
+        <version>4.0.33</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
+    </dependencies>
+  </dependencyManagement>
   <dependencies>
     <dependency>
       <groupId>io.nextflow</groupId>
