@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from analyses import score_copies, simulate, thin, to_anndata
+from analyses import known_fault, score_copies, simulate, thin, to_anndata
+from anndata import concat
 from click.testing import CliRunner
 
 from scoiget.cli import main
@@ -61,6 +62,12 @@ def test_a_probe_section_that_is_all_tumor_gets_its_copies_only_with_a_reference
 @pytest.mark.parametrize("seed", [46, 57, 70])
 def test_a_pure_tumor_that_a_panels_bias_nearly_hides_is_not_denied(seed):
     assert analyze(split_section(simulate(spots=700, depth=12_000, seed=seed))[0], None).verdict != "no_cnv"
+
+
+@known_fault("in about one draw of twenty, the contrast of glands and stroma passes for copy number")
+def test_normal_tissue_is_no_tumor_under_a_strong_bias_of_the_panel():
+    _, *halves = split_section(simulate(spots=700, depth=12_000, seed=70))
+    assert analyze(concat(halves), None).verdict != "tumor"
 
 
 def test_normal_tissue_is_quiet_against_a_reference(parts, reference):
