@@ -106,7 +106,7 @@ def test_patients_who_lose_half_their_genomes_share_losses_by_chance(tmp_path, n
 
 @given(arrays(np.int8, (3, 5), elements=st.integers(0, 3)))
 def test_p_values_are_those_of_every_shift_around_the_genome(steps):
-    shifted = [sum(map(np.roll, steps, shifts))[0] for shifts in itertools.product(range(5), repeat=3)]
+    shifted = [sum(map(np.roll, steps, shifts, strict=True))[0] for shifts in itertools.product(range(5), repeat=3)]
     expected = [np.mean(np.array(shifted) >= total) for total in steps.sum(axis=0)]
     assert compute_p_values(steps, np.ones(steps.shape, bool), np.zeros(5)) == pytest.approx(expected)
 

@@ -1,13 +1,10 @@
 """Progress bars on a terminal; elsewhere the log lines alone."""
 
 from collections.abc import Iterable
-from typing import TypeVar
 
 from tqdm import tqdm
 
-T = TypeVar("T")
 
-
-def track(steps: Iterable[T], description: str) -> Iterable[T]:
+def track[T](steps: Iterable[T], description: str) -> Iterable[T]:
     """Show a bar while iterating, if standard error is a terminal."""
     return tqdm(steps, desc=description, leave=False, disable=None)

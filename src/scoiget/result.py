@@ -3,7 +3,7 @@
 import logging
 import time
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -41,22 +41,20 @@ PRODUCTS = {
     "groups": ["groups"],
 }
 
-T = TypeVar("T")
 
-
-class Stored(Generic[T]):
+class Stored[T]:
     """One place in `uns`. Reading gives None where nothing is stored, and assigning None removes it."""
 
     def __init__(self, *path: str) -> None:
         *self.folders, self.key = path
 
-    def __get__(self, result: "Result", owner: type) -> T:
+    def __get__(self, result: Result, owner: type) -> T:
         place = result.adata.uns
         for folder in self.folders:
             place = place.get(folder, {})
         return place.get(self.key)
 
-    def __set__(self, result: "Result", value: T | None) -> None:
+    def __set__(self, result: Result, value: T | None) -> None:
         place = result.adata.uns
         for folder in self.folders:
             place = place.setdefault(folder, {})

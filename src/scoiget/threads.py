@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from importlib import import_module
-from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -15,9 +14,6 @@ VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMB
 # Threads that spin while they wait make a run five times slower where the cores are shared, and gain little where not.
 SLEEP_WHEN_IDLE = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4"}
 MAX_DEFAULT_THREADS = 8  # a run on a shared server should not take all of it unasked
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 def count_threads(threads: int | None = None) -> int:
@@ -28,7 +24,7 @@ def count_threads(threads: int | None = None) -> int:
     return min(wanted, cores)
 
 
-def map_threads(work: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def map_threads[T, R](work: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Share out work that numpy, scipy or Arrow does without Python's lock."""
     items, count = list(items), count_threads()
     with ThreadPoolExecutor(max(count - 1, 1)) as pool:

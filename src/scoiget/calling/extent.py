@@ -32,10 +32,10 @@ class Calls:
     def probability(self) -> np.ndarray:
         return expit(self.odds)
 
-    def take(self, rows: np.ndarray) -> "Calls":
+    def take(self, rows: np.ndarray) -> Calls:
         return Calls(*(getattr(self, field.name)[rows] for field in fields(self)))
 
-    def put(self, rows: np.ndarray, calls: "Calls") -> None:
+    def put(self, rows: np.ndarray, calls: Calls) -> None:
         for field in fields(self):
             getattr(self, field.name)[rows] = getattr(calls, field.name)
 

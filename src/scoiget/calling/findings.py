@@ -124,7 +124,7 @@ def _call_spots(tissue: Tissue, fit: Fit, mixture: Mixture, adapt: Adapter) -> t
     )
     # A clone that is left with hardly any tumor spots gives them to the others.
     sizes = np.bincount(calls.membership[calls.odds > 0].argmax(1), minlength=len(mixture.levels))
-    membership = (calls.membership + 1e-9) * (sizes >= min(MIN_CLONE_SPOTS, sizes.max()))
+    membership = (calls.membership + 1e-9) * (sizes >= min(MIN_CLONE_SPOTS, int(sizes.max())))
     calls = replace(calls, membership=membership / membership.sum(1, keepdims=True))
     return calls, has_stroma, measure_stability(fit.problem, mixture)
 

@@ -54,7 +54,7 @@ def _fit_hazard(patients: pd.DataFrame) -> dict[str, float]:
         warnings.simplefilter("error", ConvergenceWarning)
         try:
             model = CoxPHFitter().fit(patients.astype(float), "time", "event")
-        except (ConvergenceError, ConvergenceWarning):
+        except ConvergenceError, ConvergenceWarning:
             return {}
     low, high = np.exp(model.confidence_intervals_.loc["high"])
     return {"hazard_ratio": model.hazard_ratios_["high"], "hazard_ratio_low": low, "hazard_ratio_high": high}

@@ -35,7 +35,7 @@ class Profiles:
     confidence: np.ndarray
     median_copies: np.ndarray
 
-    def select(self, rows: np.ndarray) -> "Profiles":
+    def select(self, rows: np.ndarray) -> Profiles:
         return replace(self, **{field.name: getattr(self, field.name)[rows] for field in fields(self)[1:]})
 
 

@@ -27,7 +27,7 @@ class Alleles:
     is_editable: np.ndarray
     correlation: float
 
-    def take(self, rows: np.ndarray) -> "Alleles":
+    def take(self, rows: np.ndarray) -> Alleles:
         return replace(self, first=self.first[rows], second=self.second[rows])
 
 

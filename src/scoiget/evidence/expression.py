@@ -41,7 +41,7 @@ class Evidence:
         steps, variance = np.diff(self.ratios[:, ::2]), 1 / self.weights[::2]
         return np.square(steps, out=steps) @ (1 / (variance[1:] + variance[:-1])).astype(np.float32) / steps.shape[1]
 
-    def select(self, bins: slice) -> "Evidence":
+    def select(self, bins: slice) -> Evidence:
         """The same on some of the bins."""
         by_bin = {name: getattr(self, name)[..., bins] for name in ("ratios", "weights", "atlas", "atlas_weights")}
         return replace(self, bins=self.bins.select(bins), **by_bin)

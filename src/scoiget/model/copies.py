@@ -106,7 +106,9 @@ def fit_copies(
     else:
         # The medians next to a given ploidy, or else 2 to 4.
         tried = np.flatnonzero(np.abs(kinds - (ploidy or 3)) <= (0.95 if ploidy else 1)).tolist()
-        grid = [(kind, p / purest, at) for kind in tried for p in PURITIES for at in trunk.list_offsets()]
+        grid: list[Hypothesis] = [
+            (kind, p / purest, at) for kind in tried for p in PURITIES for at in trunk.list_offsets()
+        ]
         starts = keep_best(grid, trunk.score(grid, ploidy), kinds)
     nudges = [(1, 0), (1.1, 0), (1 / 1.1, 0), (1, 1), (1, -1)]
     for reach in (1,) if near else (1, 0.5):
@@ -127,7 +129,7 @@ def can_be_halved(reading: Copies, readings: Sequence[Copies]) -> bool:
     return bool(np.mean((called % 2 == 1) & (called < 6)) < LEAST_ODD_SHARE)
 
 
-Hypothesis = tuple[int, float, float]  # the kind of karyotype, the scale of the shares, and the neutral level
+type Hypothesis = tuple[int, float, float]  # the kind of karyotype, the scale of the shares, and the neutral level
 
 
 def keep_best(grid: list[Hypothesis], scores: np.ndarray, medians: np.ndarray) -> list[Hypothesis]:

@@ -134,7 +134,9 @@ def fit_haplotypes(
     if earlier is None:
         starts = first.keep_best([(QUIET, purity / purest, 0.0) for purity in PURITIES])
     elif not isinstance(earlier, Haplotypes):
-        grid = [(one.kind, purity / purest, at) for one in near for purity in PURITIES for at in trunk.list_offsets()]
+        grid = [
+            (one.kind, float(purity / purest), at) for one in near for purity in PURITIES for at in trunk.list_offsets()
+        ]
         medians, reaches = load_karyotypes().median_copies, [0.8, 0.4]
         starts = first.keep_best(grid + starts)
         grid = [(kind, s, at) for k, s, at in starts for kind in range(len(medians)) if medians[kind] == medians[k]]

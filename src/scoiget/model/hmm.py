@@ -26,10 +26,10 @@ class Chain:
     step: np.ndarray
     centromere: np.ndarray
 
-    def take(self, rows: np.ndarray | list[int]) -> "Chain":
+    def take(self, rows: np.ndarray | list[int]) -> Chain:
         return Chain(self.start[rows], self.step[rows], self.centromere[rows])
 
-    def keep_short(self, neutral: int, leave: np.ndarray | float) -> "Chain":
+    def keep_short(self, neutral: int, leave: np.ndarray | float) -> Chain:
         """The chain whose changes are only runs of a few bins: it returns to `neutral` with probability `leave`."""
         step = self.step * np.reshape(1 - leave, (-1, 1)).astype(np.float32)
         step[:, :, neutral] += leave

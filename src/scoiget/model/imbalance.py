@@ -73,7 +73,7 @@ class Tally:
     def _add_loci(self) -> sp.csr_matrix:
         return pooling_matrix(self.alleles.bin, self.n_bins)
 
-    def within(self, used: np.ndarray) -> "Tally":
+    def within(self, used: np.ndarray) -> Tally:
         """The same without the counts outside `used`, which is pools x bins."""
         used = used[:, self.alleles.bin]
         return replace(self, first=self.first * used, second=self.second * used)

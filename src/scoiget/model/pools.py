@@ -56,7 +56,7 @@ class Pools:
         scaled = blend[:, None] / np.sqrt(self.weights)
         return ((self.white @ scaled) * scaled).sum(0) + 1e-10, float(np.sqrt(blend @ self.drift @ blend))
 
-    def take(self, rows: np.ndarray) -> "Pools":
+    def take(self, rows: np.ndarray) -> Pools:
         block = np.ix_(rows, rows)
         parts = {name: getattr(self, name)[rows] for name in ("values", "weights", "contrast", "is_atlas")}
         return replace(self, white=self.white[block], drift=self.drift[block], **parts)

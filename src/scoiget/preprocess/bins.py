@@ -23,7 +23,7 @@ class Bins:
     def __len__(self) -> int:
         return len(self.first_gene)
 
-    def select(self, bins: slice) -> "Bins":
+    def select(self, bins: slice) -> Bins:
         return Bins(self.first_gene[bins], self.chromosome[bins], self.arm[bins], self.is_autosome[bins])
 
     def add_genes(self, values: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ def make_tiles(xy: np.ndarray, depth: np.ndarray, section: np.ndarray) -> np.nda
             tile[members] = first + tile_section(xy[members], depth[members], wanted)
         else:
             tile[members] = first + np.arange(len(members))
-        first = tile[members].max() + 1
+        first = int(tile[members].max()) + 1
     return tile
 
 

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -56,8 +56,6 @@ RC: dict[Any, Any] = {
     "pdf.compression": 2,  # of 9
 }
 
-P = ParamSpec("P")
-T = TypeVar("T")
 Span = tuple[float, float]
 
 
@@ -119,7 +117,7 @@ class Plate(Figure):
         return boxes
 
 
-def styled(function: Callable[P, T]) -> Callable[P, T]:
+def styled[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """Run with the report's matplotlib settings, and leave the user's as they were."""
 
     @functools.wraps(function)

@@ -31,11 +31,11 @@ PLATFORMS = {
 def estimate_cost(n_rows: int, n_nonzeros: int, n_unpooled: int) -> tuple[float, float]:
     """Return the seconds and the peak gigabytes to expect of a whole run on two cores."""
     millions = (1, n_rows / 1e6, n_nonzeros / 1e6, n_unpooled / 1e6)
-    seconds, gigabytes = (sum(map(operator.mul, rates, millions)) for rates in (SECONDS, GIGABYTES))
+    seconds, gigabytes = (sum(map(operator.mul, rates, millions, strict=True)) for rates in (SECONDS, GIGABYTES))
     return seconds, gigabytes
 
 
-def count_unpooled(adata: "AnnData") -> int:
+def count_unpooled(adata: AnnData) -> int:
     """The nonzero counts of the sections whose spots are fitted one by one."""
     from scoiget.preprocess.tiles import needs_tiles
 
@@ -44,7 +44,7 @@ def count_unpooled(adata: "AnnData") -> int:
     return sum(int(nonzeros[rows].sum()) for rows in sections if xy is None or not needs_tiles(xy[rows], depth[rows]))
 
 
-def describe_inputs(adata: "AnnData") -> str:
+def describe_inputs(adata: AnnData) -> str:
     """Say what prepared or integrated data holds, a few lines for each section, and what a run on it will cost."""
     from scoiget.result import Result  # it loads anndata, which a samplesheet does without
 

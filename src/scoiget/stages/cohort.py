@@ -53,7 +53,7 @@ def read_outcomes(path: Path) -> list[Outcome]:
 def list_outcomes(results: Iterable[PathLike], outdir: PathLike) -> list[Outcome]:
     """Name the patient of each result folder."""
     folders = select_folders(results, outdir)
-    return list(map(Outcome, name_patients(folders), folders))
+    return list(map(Outcome, name_patients(folders), folders, strict=True))
 
 
 def write_cohort(

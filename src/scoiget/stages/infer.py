@@ -95,7 +95,7 @@ def _fit(
         return sum_up(tissue, fits, genes_in_bin, lambda halves, graph: average_neighbors)
 
     @cache
-    def load() -> "Network":
+    def load() -> Network:
         undo.enter_context(import_module(NETWORK).one_thread_each())
         return import_module("scoiget.model.network").load_network(import_module(NETWORK).choose_device(device))
 

@@ -4,7 +4,6 @@ import logging
 import os
 import time
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -36,7 +35,7 @@ AS_CELLS = (
     "If it is a tissue section, give them with --positions."
 )
 
-Source: TypeAlias = str | os.PathLike[str] | AnnData
+type Source = str | os.PathLike[str] | AnnData
 
 
 def prepare(
