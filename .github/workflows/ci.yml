@@ -16,7 +16,10 @@ jobs:
   python:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version-file: .python-version
       - run: make lint test
 
   pipeline:
@@ -24,9 +27,18 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        nextflow: ["24.10.0", latest-stable]
+        include:
+          - {nextflow: "24.10.0", java: 21} # the oldest that the pipeline supports, which predates Java 25
+          - {nextflow: latest-stable, java: 25}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version-file: .python-version
+      - uses: actions/setup-java@v5
+        with:
+          distribution: temurin
+          java-version: ${{ matrix.java }}
       - uses: nf-core/setup-nextflow@v2
         with:
           version: ${{ matrix.nextflow }}
@@ -41,7 +53,7 @@ jobs:
   image:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - uses: nf-core/setup-nextflow@v2
       - run: make image
       - run: nextflow run . -profile test,docker
@@ -49,7 +61,7 @@ jobs:
   cuda-image:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
       - name: Make room for the CUDA libraries
         run: sudo rm -rf /usr/share/dotnet /usr/local/lib/android
       - run: make image VARIANT=cuda
