@@ -151,7 +151,8 @@ def test_losses_of_opposite_haplotypes_are_two_events(tmp_path):
         both = [arm.assign(branch="clone1", first=1), arm.assign(branch="clone2", first=0)]
         return pd.concat([events.iloc[:-1], *both], ignore_index=True)
 
-    patient, adata, _ = analyze(Design(**DEEP, clones=2, hidden_founder=True, seed=4), tmp_path, mirror)
+    design = Design(**DEEP | {"depth": 24_000}, clones=2, hidden_founder=True, seed=4)
+    patient, adata, _ = analyze(design, tmp_path, mirror)
     lost, neutral = patient.tree.events.iloc[-1], patient.tree.events.iloc[0]
 
     def find(table, event):
